@@ -1,0 +1,1 @@
+"""What every selector shares: tables, targets, executors and base classes."""

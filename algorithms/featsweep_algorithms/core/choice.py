@@ -1,0 +1,51 @@
+"""When scores count as equal, and how many features to keep."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from featsweep_algorithms.core.errors import InputError
+
+TOLERANCE = 1e-12
+SIZE_RULES = ("best", "one_se")
+
+
+def beats(score: Any, other: Any) -> Any:
+    """Whether `score` is higher by more than rounding: relative, or absolute below 1."""
+    with np.errstate(invalid="ignore"):
+        scale = np.maximum(1.0, np.minimum(np.abs(score), np.abs(other)))
+        return (score > other) & ~(np.subtract(score, other) < TOLERANCE * scale)
+
+
+def best_first(scores: np.ndarray) -> np.ndarray:
+    """Positions from the highest score down. Equal scores keep their order; NaN comes last."""
+    scores = np.where(np.isnan(scores), -np.inf, scores)
+    order = np.argsort(-scores, kind="stable")
+    tier = np.r_[0, np.cumsum(beats(scores[order[:-1]], scores[order[1:]]))]
+    return order if tier[-1] == len(order) - 1 else order[np.lexsort((order, tier))]
+
+
+def feature_count(size: Any, n_features: int, setting: str = "n_features_to_select") -> int:
+    """A count (all, if there are fewer) or a fraction (rounded down, at least one), as a count."""
+    if isinstance(size, Integral):
+        if not isinstance(size, bool) and int(size) >= 1:
+            return min(int(size), n_features)
+    elif isinstance(size, Real) and 0 < float(size) <= 1:
+        return max(1, int(float(size) * n_features + 1e-9))
+    raise InputError(f"{setting} must be a count of 1 or more or a fraction up to 1, not {size!r}.")
+
+
+def choose_size(rule: str, fold_scores: Sequence[np.ndarray] | np.ndarray) -> int:
+    """Which of some subsets, listed from small to large by their fold scores, `rule` picks.
+
+    "best" is the top mean; "one_se" is the smallest within one standard error of it.
+    """
+    scores = np.asarray(fold_scores, float)
+    means = scores.mean(axis=1)
+    top = int(best_first(means)[0])
+    if rule == "best" or scores.shape[1] < 2:
+        return top
+    floor = means[top] - scores[top].std(ddof=1) / np.sqrt(scores.shape[1])
+    return int(np.argmax(~beats(floor, means) & ~np.isnan(means)))

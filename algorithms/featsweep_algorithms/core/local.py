@@ -1,0 +1,51 @@
+"""The executor of a fit that was given no cluster: this machine's cores."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from joblib import cpu_count
+
+from featsweep_algorithms.core.executor import (
+    Executor,
+    Function,
+    Timed,
+    ambient_executor,
+    run_pack,
+    using,
+)
+from featsweep_algorithms.core.shared import Shared
+
+
+class LocalExecutor(Executor):
+    shortest_pack = 0.005
+
+    def __init__(self, cores: int) -> None:
+        self._cores = cores
+        self.threads = ThreadPoolExecutor(cores, "featsweep")
+
+    @property
+    def slots(self) -> int:
+        return self._cores
+
+    def submit(self, function: Function, shared: Shared, pack: Sequence[Any]) -> Future[Timed]:
+        return self.threads.submit(run_pack, function, shared, pack)
+
+
+@contextmanager
+def executor_for(n_jobs: int | None) -> Iterator[Executor]:
+    """The ambient executor, or else `n_jobs` local cores (None or -1: all; -2: all but one)."""
+    ambient = ambient_executor()
+    if ambient is not None:
+        yield ambient
+        return
+    cores = n_jobs if n_jobs and n_jobs > 0 else max(1, cpu_count() + 1 + (n_jobs or -1))
+    if cores == 1:
+        inline = Executor()
+        with using(inline):
+            yield inline
+        return
+    pool = LocalExecutor(cores)
+    with pool.threads, using(pool):
+        yield pool

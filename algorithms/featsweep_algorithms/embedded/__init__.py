@@ -1,0 +1,1 @@
+"""Selectors that read their ranking off a fitted model."""

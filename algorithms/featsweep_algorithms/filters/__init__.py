@@ -1,0 +1,1 @@
+"""Selectors that score features by a statistic, with no model."""

@@ -1,0 +1,1 @@
+"""From jobs to results: folds, selection and held-out scores."""

@@ -1,0 +1,1 @@
+"""Plain versions of the entropy measures, the entropy tree and mRMR."""

@@ -1,0 +1,1 @@
+"""Plain versions of the subset searches."""
