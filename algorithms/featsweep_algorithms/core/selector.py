@@ -71,6 +71,18 @@ class Ranker(Selector):
         """Feature positions, best first. Override it where scores alone do not decide."""
         return best_first(scores)
 
+    def _n_eligible(self) -> int:
+        """How many of the top features may be selected at all, such as those that pass a test."""
+        return self.n_features_in_
+
+    def sized(self, count: int | None, longest: int) -> Self:
+        """The ranker that a run fits to select `count` features and read the top `longest`.
+
+        `count` is None when inner folds will choose it. Only a ranker whose order depends on
+        `n_features_to_select` overrides this; the others share one ranking between all sizes.
+        """
+        return self
+
     def fit(self, X: Any, y: Any) -> Self:
         table = self._read(X)
         target = as_target(y, getattr(self, "task", "auto"))
@@ -82,5 +94,6 @@ class Ranker(Selector):
             self.feature_importances_ = self._score(table, target, executor)
         self.ranking_ = np.empty(table.n_features, np.int64)
         self.ranking_[self._order(self.feature_importances_)] = np.arange(1, table.n_features + 1)
-        self.support_ = self.ranking_ <= count
+        self.n_eligible_ = self._n_eligible()
+        self.support_ = self.ranking_ <= min(count, self.n_eligible_)
         return self
