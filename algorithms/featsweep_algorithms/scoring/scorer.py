@@ -1,0 +1,141 @@
+"""The subset scorer, and its general way: fit the estimator on each subset and fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from featsweep_algorithms.core.encoding import one_hot
+from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.shared import Shared, lazy
+from featsweep_algorithms.core.table import Table
+from featsweep_algorithms.scoring.subsets import Subsets, runs
+
+#: Parts of a sparse table up to this size are made dense, so that they score as a dense one would.
+DENSE_CELLS = 1 << 23
+_POSITIONS_PER_MAP = 1 << 23
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """`folds` is subsets by folds, NaN where a fit failed; `errors` has each subset's first one."""
+
+    folds: np.ndarray
+    errors: list[str | None]
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.folds.mean(axis=1)
+
+
+def weight_parameter(estimator: Any) -> str | None:
+    """The name under which `estimator.fit` takes sample weights, if it does."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = weight_parameter(last)
+        return inner and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+class SubsetScorer(Shared):
+    """Scores subsets of `table`'s features with `estimator` on each of `folds`.
+
+    `folds` holds (training rows, test rows) pairs, which may overlap and repeat rows. `scoring` is
+    None for the estimator's own score, a scikit-learn scorer's name, or a callable. `fast=False`
+    sends every fit to the estimator and every score to scikit-learn.
+    """
+
+    table: Table
+    y: np.ndarray
+    estimator: Any
+    folds: tuple[tuple[np.ndarray, np.ndarray], ...]
+    scoring: Any = None
+    fast: bool = True
+    sample_weight: np.ndarray | None = None
+
+    releases_gil = False
+
+    def score(self, subsets: Subsets | Sequence[Sequence[int]], executor: Executor) -> Scores:
+        """The fold scores of each subset, given as sorted feature positions."""
+        if not isinstance(subsets, Subsets):
+            subsets = Subsets.of(subsets)
+        scores = Scores(np.full((len(subsets), len(self.folds)), np.nan), [None] * len(subsets))
+        self.refit(subsets, np.isnan(scores.folds), scores, executor)
+        return scores
+
+    def refit(
+        self, subsets: Subsets, wanted: np.ndarray, scores: Scores, executor: Executor
+    ) -> None:
+        """Fills the `wanted` cells of `scores` by fitting the estimator itself."""
+        places = np.flatnonzero(wanted.any(axis=1))
+        if not places.size:
+            return
+        for run in runs(subsets.take(places).sizes(), _POSITIONS_PER_MAP):
+            cells, items = [], []
+            for place in places[run].tolist():
+                features = subsets[place].astype("<i4").tobytes()
+                for fold in np.flatnonzero(wanted[place]).tolist():
+                    cells.append((place, fold))
+                    items.append((features, fold))
+            outcomes = executor.map(fit_and_score, self, items, lost=_lost)
+            for (place, fold), outcome in zip(cells, outcomes, strict=True):
+                if isinstance(outcome, str):
+                    scores.errors[place] = scores.errors[place] or outcome
+                    outcome = np.nan
+                scores.folds[place, fold] = outcome
+
+    @lazy
+    def matrix(self) -> Any:
+        matrix = one_hot(self.table).matrix
+        return matrix.tocsc() if sparse.issparse(matrix) else matrix
+
+    @lazy
+    def fit_weights(self) -> str | None:
+        """The `fit` parameter that gets the sample weights; None if they weigh only the scores."""
+        return None if self.sample_weight is None else weight_parameter(self.estimator)
+
+    @lazy
+    def judge(self) -> Any:
+        return check_scoring(self.estimator, self.scoring)
+
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> Any:
+        """What the estimator sees: float64 in row order, whatever the table's type and layout."""
+        if not sparse.issparse(self.matrix):
+            return np.ascontiguousarray(self.matrix[rows[:, None], columns], float)
+        part = self.matrix[:, columns].tocsr()[rows].astype(float)
+        return part.toarray() if self.table.n_rows * len(columns) <= DENSE_CELLS else part
+
+    def fold_score(self, columns: np.ndarray, fold: int) -> float:
+        train, test = self.folds[fold]
+        weights = self.sample_weight
+        fitting = {self.fit_weights: weights[train]} if self.fit_weights else {}  # type: ignore[index]
+        model = clone(self.estimator)
+        model.fit(self.part(train, columns), self.y[train], **fitting)
+        judging = {} if weights is None else {"sample_weight": weights[test]}
+        return float(self.judge(model, self.part(test, columns), self.y[test], **judging))
+
+
+def fit_and_score(scorer: SubsetScorer, items: Sequence[tuple[bytes, int]]) -> list[float | str]:
+    """For each (features, fold), the score or what went wrong."""
+    edges = one_hot(scorer.table).bounds
+    outcomes: list[float | str] = []
+    for features, fold in items:
+        subset = np.frombuffer(features, "<i4")
+        columns = Subsets(subset, subset[:0], np.zeros(2, np.int64)).expanded(edges).base
+        try:
+            score = scorer.fold_score(columns, fold)
+        except Exception as error:
+            outcomes.append(f"{type(error).__name__}: {error}")
+        else:
+            outcomes.append(score if np.isfinite(score) else f"The score is {score}.")
+    return outcomes
+
+
+def _lost(message: str) -> float | str:
+    return f"WorkerLost: {message}"

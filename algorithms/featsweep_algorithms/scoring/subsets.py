@@ -1,0 +1,92 @@
+"""Many subsets in little memory, in a form that shows what they have in common."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+
+def spans(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """`range(start, stop)` for each pair, end to end."""
+    lengths = stops - starts
+    return np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
+
+def bounds_of(lengths: Any) -> np.ndarray:
+    """Where runs of these lengths start and end when they are laid end to end."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def runs(weights: np.ndarray, most: float) -> Iterator[slice]:
+    """Cuts a list into runs whose weights add up to `most`; a heavier entry stands alone."""
+    ends = np.cumsum(weights)
+    start = 0
+    while start < len(ends):
+        limit = ends[start] - weights[start] + most
+        stop = max(start + 1, int(np.searchsorted(ends, limit, "right")))
+        yield slice(start, stop)
+        start = stop
+
+
+@dataclass(frozen=True, eq=False)
+class Subsets:
+    """Subset i is `base` (sorted) with each of `changes[bounds[i]:bounds[i + 1]]` toggled.
+
+    A step of a sequential search is one base with a change for each candidate, so it takes memory
+    in proportion to the number of features, and a fast scorer works the base out once.
+    """
+
+    base: np.ndarray
+    changes: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def of(cls, subsets: Sequence[Sequence[int]]) -> "Subsets":
+        """Subsets that are listed in full."""
+        bounds = bounds_of([len(subset) for subset in subsets])
+        changes = np.fromiter(chain.from_iterable(subsets), np.int64, bounds[-1])
+        return cls(changes[:0], changes, bounds)
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, place: int) -> np.ndarray:
+        """The sorted positions in one subset."""
+        changes = self.changes[self.bounds[place] : self.bounds[place + 1]]
+        return np.setxor1d(self.base, changes, assume_unique=True)
+
+    def take(self, places: slice | np.ndarray) -> "Subsets":
+        starts, stops = self.bounds[:-1][places], self.bounds[1:][places]
+        return Subsets(self.base, self.changes[spans(starts, stops)], bounds_of(stops - starts))
+
+    def removals(self) -> np.ndarray:
+        """Which changes take something out of the base."""
+        return np.searchsorted(self.base, self.changes, "right") > np.searchsorted(
+            self.base, self.changes
+        )
+
+    def sizes(self) -> np.ndarray:
+        return len(self.base) + np.diff(bounds_of(1 - 2 * self.removals())[self.bounds])
+
+    def expanded(self, edges: np.ndarray, members: np.ndarray | None = None) -> "Subsets":
+        """The same subsets with each position p replaced by `members[edges[p]:edges[p + 1]]`."""
+        if members is None and edges[-1] == len(edges) - 1:
+            return self
+        base = spans(edges[self.base], edges[self.base + 1])
+        starts, stops = edges[self.changes], edges[self.changes + 1]
+        changes = spans(starts, stops)
+        if members is not None:
+            base, changes = np.sort(members[base]), members[changes]
+        return Subsets(base, changes, bounds_of(stops - starts)[self.bounds])
+
+    def listed(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted positions of every subset, end to end, and each subset's bounds in them."""
+        width = 1 + max(self.base.max(initial=0), self.changes.max(initial=0))
+        starts = np.arange(len(self)) * width
+        changed = np.repeat(starts, np.diff(self.bounds)) + self.changes
+        cells = np.setxor1d(np.add.outer(starts, self.base).ravel(), changed, assume_unique=True)
+        return cells % width, bounds_of(self.sizes())
