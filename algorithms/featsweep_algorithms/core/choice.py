@@ -1,12 +1,13 @@
-"""When scores count as equal, and how many features to keep."""
+"""When scores count as equal, how many features to keep, and which settings are allowed."""
 
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
-from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.errors import InputError, suggest
 
 TOLERANCE = 1e-12
 SIZE_RULES = ("best", "one_se")
@@ -49,3 +50,22 @@ def choose_size(rule: str, fold_scores: Sequence[np.ndarray] | np.ndarray) -> in
         return top
     floor = means[top] - scores[top].std(ddof=1) / np.sqrt(scores.shape[1])
     return int(np.argmax(~beats(floor, means) & ~np.isnan(means)))
+
+
+def require_one_of(setting: str, value: Any, choices: Sequence[str]) -> None:
+    """Raises `InputError` unless the parameter called `setting` is among `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{setting} cannot be {value!r}. {suggest(str(value), choices)}")
+
+
+def require_count(setting: str, value: Any, least: int = 1) -> None:
+    """Raises `InputError` unless the parameter called `setting` is a whole number from `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{setting} must be a whole number of {least} or more, not {value!r}.")
+
+
+def seed_of(random_state: Any) -> int:
+    """One seed for all the items of a fit: `random_state` itself, or else a draw from it."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))

@@ -71,6 +71,10 @@ class Ranker(Selector):
         """Feature positions, best first. Override it where scores alone do not decide."""
         return best_first(scores)
 
+    def _n_wanted(self, n_features: int) -> int:
+        """`n_features_to_select`, checked, as a count."""
+        return feature_count(self.n_features_to_select, n_features)
+
     def _n_eligible(self) -> int:
         """How many of the top features may be selected at all, such as those that pass a test."""
         return self.n_features_in_
@@ -88,7 +92,7 @@ class Ranker(Selector):
         target = as_target(y, getattr(self, "task", "auto"))
         if len(target.values) != table.n_rows:
             raise InputError(f"X has {table.n_rows} rows, but y has {len(target.values)}.")
-        count = feature_count(self.n_features_to_select, table.n_features)
+        count = self._n_wanted(table.n_features)
         self.check(table, target)
         with executor_for(getattr(self, "n_jobs", None)) as executor:
             self.feature_importances_ = self._score(table, target, executor)

@@ -1,1 +1,5 @@
 """Selectors that read their ranking off a fitted model."""
+
+from featsweep_algorithms.embedded.foreign import Foreign
+
+__all__ = ["Foreign"]
