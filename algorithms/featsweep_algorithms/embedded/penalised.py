@@ -1,0 +1,121 @@
+"""What the L1 and L2 selectors share: a path of coefficients, and the penalty chosen on it."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsweep_algorithms.core.choice import require_count
+from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.selector import Ranker
+from featsweep_algorithms.core.shared import lazy
+from featsweep_algorithms.core.table import Table
+from featsweep_algorithms.core.target import Target
+from featsweep_algorithms.embedded.training import Training
+from featsweep_algorithms.embedded.weights import weight_norms
+
+#: The saved table stops at this many features. `coef_path_` always has them all.
+MOST_TABLED = 500
+
+
+def modelled_classes(target: Target) -> np.ndarray:
+    """The classes that get a model of their own against the rest. Two classes need only one."""
+    present = np.unique(target.values)
+    return present[1:] if len(present) == 2 else present
+
+
+class Linear(Training):
+    @lazy
+    def responses(self) -> np.ndarray:
+        """One row for each model: the measurements, or 1 for its class and 0 for the rest."""
+        y = self.target.values
+        return (
+            y == modelled_classes(self.target)[:, None] if self.target.is_classes else y[None]
+        ) * 1.0
+
+    @property
+    def layout(self) -> dict[str, np.ndarray]:
+        """Each feature's `bounds` in the design, and each column's label code (-1: a number)."""
+        bounds = self.design.bounds
+        levels = np.full(bounds[-1], -1)
+        for feature in self.table.categories:
+            column = self.table.dense[:, feature]
+            if (codes := np.unique(column[~np.isnan(column)])).size:
+                levels[bounds[feature] : bounds[feature + 1]] = codes
+        return {"bounds": bounds, "levels": levels}
+
+
+class Penalised(Ranker):
+    """Ranks by the size of the weights at the chosen penalty."""
+
+    penalties: Any
+
+    def check(self, table: Table, target: Target) -> None:
+        if isinstance(self.penalties, Integral):
+            require_count("penalties", self.penalties, 2)
+            return
+        listed = np.asarray(self.penalties)
+        numbers = listed.ndim == 1 and listed.size and listed.dtype.kind in "iuf"
+        if not numbers or not (np.isfinite(listed) & (listed > 0)).all():
+            raise InputError(
+                "penalties must be how many to try, or a list of positive numbers such as [0.1], "
+                f"not {self.penalties!r}."
+            )
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        feature = np.repeat(np.arange(self.n_features_in_), np.diff(self._bounds))
+        columns = np.flatnonzero(self.ranking_[feature] <= MOST_TABLED)
+        levels = [
+            self._categories[feature[column]][code] if (code := self._levels[column]) >= 0 else ""
+            for column in columns
+        ]
+        path = self.coef_path_[:, :, columns].T
+        column, model, step = np.indices(path.shape).reshape(3, -1)
+        coefficients = {
+            "feature": self._names[feature[columns]][column],
+            "level": np.array(levels)[column],
+            "class": np.array(self._models)[model],
+            "penalty": self.penalties_[step],
+            "coefficient": path.ravel(),
+            "chosen": step == self._chosen,
+        }
+        penalties = {
+            "penalty": self.penalties_,
+            "cv_loss": self.cv_losses_,
+            "n_zero": (self.coef_path_ == 0).sum(axis=(1, 2)),
+            "n_weights": self.coef_.size,
+            "chosen": np.arange(len(self.penalties_)) == self._chosen,
+        }
+        return {"coefficients": pd.DataFrame(coefficients), "penalties": pd.DataFrame(penalties)}
+
+    def notes(self) -> list[str]:
+        at, total = f"At the chosen penalty, {self.penalty_:.3g},", self.coef_.size
+        notes = [
+            f"{at} {self.n_zero_} of the {total} weights are exactly zero."
+            if self.n_zero_
+            else f"{at} none of the {total} weights is zero: the solution is not sparse."
+        ]
+        if unused := np.count_nonzero(self.feature_importances_ == 0):
+            notes.append(f"The model does without {unused} of the {self.n_features_in_} features.")
+        if self.n_features_in_ > MOST_TABLED:
+            notes.append(f"The coefficients table has the {MOST_TABLED} best-ranked features.")
+        return notes
+
+    def _grid(self) -> int | np.ndarray:
+        """How many penalties to try, or the user's own from the strongest down."""
+        if isinstance(self.penalties, Integral):
+            return int(self.penalties)
+        return np.unique(np.asarray(self.penalties, float))[::-1].copy()
+
+    def _keep(self, table: Table, target: Target, found: dict[str, Any], chosen: int) -> np.ndarray:
+        """Stores the path, (penalty, model, column), and returns each feature's importance."""
+        self.penalties_, self.coef_path_ = found["penalties"], found["path"]
+        self.cv_losses_, self._chosen = found["losses"], chosen
+        self.penalty_, self.coef_ = float(self.penalties_[chosen]), self.coef_path_[chosen]
+        self.n_zero_ = int(np.count_nonzero(self.coef_ == 0))
+        self._names, self._categories = table.names, table.categories
+        self._bounds, self._levels = found["bounds"], found["levels"]
+        labels = target.classes
+        self._models = [labels[code] for code in modelled_classes(target)] if labels else [""]
+        return weight_norms(self.coef_, self._bounds)

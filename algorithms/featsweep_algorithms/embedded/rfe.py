@@ -1,0 +1,111 @@
+"""Recursive feature elimination."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from featsweep_algorithms.core.choice import best_first, feature_count
+from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.selector import Ranker
+from featsweep_algorithms.core.table import Table
+from featsweep_algorithms.core.target import Target
+from featsweep_algorithms.embedded.training import Training, check_model
+from featsweep_algorithms.embedded.weights import check_importances, model_importances
+
+#: With step="auto", this share of the features goes in each round until only so many are left.
+AUTO_SHARE, ONE_BY_ONE = 0.25, 30
+
+
+class RFE(Ranker):
+    """Fits a model, drops the features that it weighs least, and repeats.
+
+    Survivors rank by the last fit, and the rest by how long they lasted. `feature_importances_`
+    holds each feature's importance in the last model that had it. Columns are standardised first.
+
+    Parameters
+    ----------
+    n_features_to_select : a count or a fraction.
+    estimator : a model with `coef_` or `feature_importances_`. None: logistic or ridge regression.
+    step : how many features go in each round: a count, a fraction of all of them, or "auto" (a
+        quarter of those left, down to 30, and then one at a time).
+    task : "auto", "classification" or "regression".
+    n_jobs : accepted like every selector's; each round waits for the one before.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> RFE(2).fit(X, y).get_feature_names_out().tolist()
+    ['flavanoids', 'color_intensity']
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: float = 10,
+        *,
+        estimator: Any = None,
+        step: float | str = "auto",
+        task: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.estimator = estimator
+        self.step = step
+        self.task = task
+        self.n_jobs = n_jobs
+
+    def check(self, table: Table, target: Target) -> None:
+        check_model(self.estimator, target)
+        check_importances(self.estimator)
+        if self.step != "auto":
+            feature_count(self.step, table.n_features, "step, unless 'auto',")
+
+    def sized(self, count: int | None, longest: int) -> Self:
+        # Down to one feature, the top of the ranking is a set of survivors at every size.
+        return clone(self).set_params(n_features_to_select=count or 1)
+
+    def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
+        model = self.estimator
+        if model is None:
+            model = LogisticRegression(max_iter=1000) if target.is_classes else Ridge()
+        shared, sizes = _Rounds(table, target, model), self._sizes(table.n_features)
+        executor.expect(len(sizes))
+        scores, self._lasted = np.zeros(table.n_features), np.arange(table.n_features)
+        for size in sizes:
+            kept = np.sort(self._lasted[:size])
+            [scores[kept]] = executor.map(_importances, shared, [kept])
+            self._lasted[:size] = kept[best_first(scores[kept])]
+        return scores
+
+    def _sizes(self, n_features: int) -> list[int]:
+        """How many features each round fits."""
+        sizes, count = [n_features], self._n_wanted(n_features)
+        while (left := sizes[-1]) > count:
+            if self.step == "auto":
+                drop = max(1, min(int(AUTO_SHARE * left), left - ONE_BY_ONE))
+            else:
+                drop = feature_count(self.step, n_features)
+            sizes.append(max(count, left - drop))
+        return sizes
+
+    def _order(self, scores: np.ndarray) -> np.ndarray:
+        return self._lasted
+
+
+class _Rounds(Training):
+    model: Any
+
+
+def _importances(shared: _Rounds, subsets: Sequence[np.ndarray]) -> list[np.ndarray]:
+    [kept] = subsets
+    matrix, bounds = shared.design
+    widths = np.diff(bounds)
+    chosen = np.zeros(len(widths), bool)
+    chosen[kept] = True
+    with config_context(assume_finite=True):
+        model = clone(shared.model).fit(matrix[:, chosen.repeat(widths)], shared.target.values)
+    return [model_importances(model, np.append(0, np.cumsum(widths[kept])))]

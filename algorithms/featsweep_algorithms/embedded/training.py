@@ -1,0 +1,60 @@
+"""What the rankers that fit a model have in common: its matrix, its folds and its checks."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.model_selection import check_cv
+
+from featsweep_algorithms.core.choice import require_count
+from featsweep_algorithms.core.encoding import Design, one_hot, standardised
+from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.shared import Shared, lazy
+from featsweep_algorithms.core.table import Table
+from featsweep_algorithms.core.target import Target
+
+Fold = tuple[np.ndarray, np.ndarray]
+
+
+class Training(Shared):
+    table: Table
+    target: Target
+
+    @lazy
+    def design(self) -> Design:
+        """The table with gaps filled, numbers standardised and text one-hot encoded."""
+        return one_hot(standardised(self.table))
+
+
+def check_folds(cv: Any) -> None:
+    """`cv` must be a number of folds or a splitter."""
+    if isinstance(cv, str) or not hasattr(cv, "split"):
+        require_count("cv", cv, 2)
+
+
+def folds_of(cv: Any, target: Target) -> tuple[Fold, ...]:
+    """A splitter's folds, or `cv` folds that are dealt rows in turn, in the target's order.
+
+    Dealing stratifies classes and measurements alike, and works for classes of any size.
+    """
+    y = target.values
+    if not isinstance(cv, Integral):
+        return tuple((train, test) for train, test in check_cv(cv).split(np.empty((len(y), 1)), y))
+    count, fold = min(int(cv), len(y)), np.empty(len(y), np.int64)
+    fold[np.argsort(y, kind="stable")] = np.arange(len(y)) % count
+    return tuple((np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(count))
+
+
+def check_model(model: Any, target: Target) -> None:
+    """A user's `estimator`, if there is one, must suit the task."""
+    if model is None:
+        return
+    if isinstance(model, type) or not hasattr(model, "get_params"):
+        raise InputError(f"estimator must be a scikit-learn estimator or None, not {model!r}.")
+    if is_regressor(model) if target.is_classes else is_classifier(model):
+        wanted = "classifier" if target.is_classes else "regressor"
+        raise InputError(
+            f"The task is {target.task}, which {type(model).__name__} does not do. "
+            f"Give a {wanted} as the selector's estimator, or set task."
+        )

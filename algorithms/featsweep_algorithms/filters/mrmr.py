@@ -1,0 +1,162 @@
+"""Minimum redundancy, maximum relevance."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from featsweep_algorithms.core.choice import beats, best_first, require_count, require_one_of
+from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.intake import Discrete
+from featsweep_algorithms.core.selector import Ranker
+from featsweep_algorithms.core.table import Table
+from featsweep_algorithms.core.target import Target
+from featsweep_algorithms.filters.codes import encode, quantile_codes
+from featsweep_algorithms.filters.columns import Block, Columns, binned_target_notes, column_blocks
+from featsweep_algorithms.filters.counting import (
+    Bitsets,
+    as_bitsets,
+    as_pivot,
+    count_bits,
+    count_rows,
+    information,
+)
+
+#: Up to this many codes a side, counting bits beats counting rows.
+FEW_CODES = 12
+#: Keeps the quotient finite for a feature that shares nothing with those picked.
+LEAST_REDUNDANCY = 1e-9
+
+
+class MRMR(Ranker):
+    """Picks features one by one: each tells much about the class, and little about those before.
+
+    Relevance is a feature's mutual information with the class, and redundancy its mean mutual
+    information with the features already picked. `feature_importances_` holds the relevance, in
+    bits; `ranking_` and `steps_` hold the order of picking.
+
+    Parameters
+    ----------
+    n_features_to_select : a count or a fraction. The rest rank as for the next pick.
+    criterion : "difference" (relevance - redundancy) or "quotient" (relevance / redundancy).
+    bins : how many equally full ranges a numeric feature is cut into.
+    discrete : "auto", "all", "none", or the names or positions of the discrete columns.
+    task : "auto", "classification" or "regression" (the target is cut into five ranges).
+    n_jobs : local cores to use; all by default. It never changes the result.
+
+    Examples
+    --------
+    >>> X = np.array([[0, 0, 0], [0, 0, 1], [1, 1, 0], [1, 1, 1]])  # x1 copies x0
+    >>> MRMR(2).fit(X, [0, 1, 2, 3]).get_feature_names_out().tolist()
+    ['x0', 'x2']
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: float = 10,
+        *,
+        criterion: str = "difference",
+        bins: int = 5,
+        discrete: Discrete = "auto",
+        task: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.criterion = criterion
+        self.bins = bins
+        self.discrete = discrete
+        self.task = task
+        self.n_jobs = n_jobs
+
+    def check(self, table: Table, target: Target) -> None:
+        require_one_of("criterion", self.criterion, ("difference", "quotient"))
+        require_count("bins", self.bins, 2)
+
+    def sized(self, count: int | None, longest: int) -> Self:
+        return clone(self).set_params(n_features_to_select=max(count or 0, longest))
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        return {"steps": self.steps_}
+
+    def notes(self) -> list[str]:
+        return self._notes
+
+    @property
+    def steps_(self) -> pd.DataFrame:
+        """One row for each pick, with its relevance and its redundancy at the time."""
+        return pd.DataFrame(self._steps, columns=["step", "feature", "relevance", "redundancy"])
+
+    def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
+        self._notes = binned_target_notes(target)
+        shared, blocks = _Coded(table, target, int(self.bins)), column_blocks(table, 1 << 20)
+        count = self._n_wanted(table.n_features)
+        executor.expect((count + 1) * len(blocks))
+        relevance, varies = np.hstack(executor.map(_relevance, shared, blocks))
+        # A constant repeats nothing, so it would beat every feature that is somewhat redundant.
+        merit = relevance = np.where(varies, relevance, np.nan)
+        shared_bits = np.zeros(table.n_features)
+        picked: list[int] = []
+        self._steps = []
+        while len(picked) < count and not np.isnan(merit).all():
+            pick = int(np.argmax(~beats(np.nanmax(merit), merit) & ~np.isnan(merit)))
+            redundancy = shared_bits[pick] / max(len(picked), 1)
+            picked.append(pick)
+            self._steps.append((len(picked), str(table.names[pick]), relevance[pick], redundancy))
+            items = [(*block, pick) for block in blocks]
+            shared_bits += np.concatenate(executor.map(_redundancy, shared, items))
+            merit = self._merit(relevance, shared_bits / len(picked))
+            merit[picked] = np.nan
+        rest = best_first(merit)
+        self._picks = np.concatenate([picked, rest[~np.isin(rest, picked)]]).astype(np.int64)
+        return np.nan_to_num(relevance)
+
+    def _merit(self, relevance: np.ndarray, redundancy: np.ndarray) -> np.ndarray:
+        if self.criterion == "difference":
+            return relevance - redundancy
+        return relevance / np.maximum(redundancy, LEAST_REDUNDANCY)
+
+    def _order(self, scores: np.ndarray) -> np.ndarray:
+        return self._picks
+
+
+class _Coded(Columns):
+    bins: int
+
+    def encode(self, start: int, stop: int) -> np.ndarray:
+        cut = partial(quantile_codes, bins=self.bins)
+        return encode(self.read(start, stop), self.table.discrete[start:stop], cut)
+
+    def codes(self, start: int, stop: int) -> np.ndarray:
+        return self.remember(f"codes {start}:{stop}", lambda: self.encode(start, stop))
+
+    def bitsets(self, start: int, stop: int) -> Bitsets | None:
+        def build() -> Bitsets | None:
+            codes = self.codes(start, stop)
+            return as_bitsets(codes) if codes.max(axis=1).mean() < FEW_CODES else None
+
+        return self.remember(f"bitsets {start}:{stop}", build)
+
+
+def _relevance(shared: _Coded, blocks: Sequence[Block]) -> list[np.ndarray]:
+    results = []
+    for block in blocks:
+        sums = count_rows(shared.codes(*block), shared.classes, shared.terms)
+        varies = sums[:, 1] < shared.terms[sums[:, 0]]
+        results.append(np.array([information(sums, shared.terms), varies]))
+    return results
+
+
+def _redundancy(shared: _Coded, items: Sequence[tuple[int, int, int]]) -> list[np.ndarray]:
+    pivot_of = cache(lambda pick: as_pivot(shared.codes(pick, pick + 1)[0]))
+    results = []
+    for start, stop, pick in items:
+        features, pivot = shared.bitsets(start, stop), shared.bitsets(pick, pick + 1)
+        if features and pivot:
+            sums = count_bits(features, pivot, shared.terms)
+        else:
+            sums = count_rows(shared.codes(start, stop), pivot_of(pick), shared.terms)
+        results.append(information(sums, shared.terms))
+    return results
