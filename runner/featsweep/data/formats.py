@@ -1,0 +1,171 @@
+"""Readers of the formats that say what their columns are. Each library is imported on first use."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from featsweep.data.cells import CELLS_PER_BLOCK, Cells, Part, narrowed, require_memory
+from featsweep.data.config import DatasetConfig
+from featsweep.data.frames import dense, from_arrays, from_frame
+from featsweep.data.naming import Header, some
+from featsweep.data.streams import open_bytes, open_text
+from featsweep_algorithms.core.errors import InputError
+
+_FEATURE_KEYS = ("x", "data", "fea", "features")
+_TARGET_KEYS = ("y", "target", "gnd", "labels", "label")
+_PLINK_MISSING = -127
+
+
+def read_parquet(path: Path, config: DatasetConfig) -> Cells:
+    import pyarrow.parquet as pq
+
+    with path.open("rb") as stream:
+        file = pq.ParquetFile(stream)
+        require_memory(file.metadata.num_rows, file.metadata.num_columns, 1)
+        frame = file.read().to_pandas(split_blocks=False, self_destruct=True)
+    return from_frame(frame, config)
+
+
+def read_arff(path: Path, config: DatasetConfig) -> Cells:
+    import arff
+
+    with open_text(path, config.encoding) as text:
+        n_rows = sum(line.lstrip()[:1] not in ("", "%", "@") for line in text)
+    with open_text(path, config.encoding) as text:
+        file = arff.load(map(_readable, text), return_type=arff.DENSE_GEN)
+        names, kinds = zip(*file["attributes"], strict=True)
+        numeric = [column for column, kind in enumerate(kinds) if kind in ("NUMERIC", "REAL")]
+        worded = sorted(set(range(len(kinds))) - set(numeric))
+        require_memory(n_rows, len(kinds), 8)
+        numbers, words = (
+            [np.empty((0, len(numeric)), np.uint8)],
+            [np.empty((0, len(worded)), object)],
+        )
+        for block in _blocks(file["data"], len(kinds)):
+            numbers.append(narrowed(block[:, numeric].astype(float)))
+            words.append(block[:, worded])
+    encoded = pa.array(np.concatenate(words).T.ravel(), pa.large_string()).dictionary_encode()
+    values = np.concatenate(numbers)
+    codes = encoded.indices.fill_null(-1).to_numpy().reshape(len(worded), len(values))
+    return Cells(
+        Header(names),
+        range(1, len(values) + 1),
+        [Part(np.array(numeric, int), values)],
+        dict(zip(worded, codes, strict=True)),
+        encoded.dictionary,
+        marks_gaps=True,
+        target=len(names) - 1,
+        categorical={column for column in worded if isinstance(kinds[column], list)},
+        numeric=set(numeric),
+    )
+
+
+def _readable(line: str) -> str:
+    """liac-arff knows no dates, and cuts the fraction off an "integer", which Weka does not."""
+    found = re.match(r"""(?i)\s*(@attribute\s+(?:'.*'|".*"|\S+)\s+)(integer|date)\b""", line)
+    if not found:
+        return line
+    return found[1] + ("numeric" if found[2].lower() == "integer" else "string")
+
+
+def _blocks(rows: Iterator[list[Any]], width: int) -> Iterator[np.ndarray]:
+    while block := list(islice(rows, max(1, CELLS_PER_BLOCK // width))):
+        yield np.array(block, object)
+
+
+def read_mat(path: Path, config: DatasetConfig) -> Cells:
+    from scipy.io import loadmat
+
+    try:
+        with path.open("rb") as stream:
+            variables = loadmat(stream)
+    except NotImplementedError:
+        raise InputError(
+            "This is a MATLAB 7.3 file. Save it again with save(..., '-v7')."
+        ) from None
+    return _from_variables(
+        {key: _unboxed(value) for key, value in variables.items() if key[0] != "_"}, config
+    )
+
+
+def _unboxed(value: Any) -> Any:
+    """MATLAB keeps each text of a cell array in an array of its own."""
+    if value.dtype != object:
+        return value
+    texts = [item.item() if np.size(item) == 1 else None for item in value.ravel()]
+    return np.array(texts, object).reshape(value.shape)
+
+
+def read_npz(path: Path, config: DatasetConfig) -> Cells:
+    with np.load(path, allow_pickle=False) as arrays:
+        return _from_variables(arrays, config)
+
+
+def _from_variables(variables: Any, config: DatasetConfig) -> Cells:
+    keys = {key.lower(): key for key in variables}
+    wanted = [] if config.target is None else [str(config.target).lower()]
+    features = next((keys[key] for key in _FEATURE_KEYS if key in keys), None)
+    if features is None or "indptr" in keys:
+        raise InputError(
+            f"The file must hold arrays X and Y, but it holds {some(variables) or 'none'}."
+        )
+    target = next((keys[key] for key in (*wanted, *_TARGET_KEYS) if key in keys), None)
+    X, y = variables[features], None if target is None else variables[target]
+    turned = y is not None and X.ndim == 2 and X.shape[0] != np.prod(y.shape) == X.shape[1]
+    names = variables[keys["feature_names"]].ravel() if "feature_names" in keys else None
+    cells = from_arrays(X.T if turned else X, y, config, names, target or "")
+    if turned:
+        cells.notes.append(
+            f"{features} has a column for each value of {target}, so it was transposed."
+        )
+    return cells
+
+
+def read_svmlight(path: Path, config: DatasetConfig) -> Cells:
+    from sklearn.datasets import load_svmlight_file
+
+    with open_bytes(path) as stream:
+        X, y = load_svmlight_file(stream, zero_based=True)
+    # Names follow the file's own indices, which usually start at 1.
+    first = int(X.indices.min(initial=1) > 0)
+    values = dense(X)[:, first:]
+    cells = from_arrays(values, y, config, [f"x{index}" for index in range(first, X.shape[1])])
+    cells.rows = range(1, len(y) + 1)
+    return cells
+
+
+def read_plink(path: Path, config: DatasetConfig) -> Cells:
+    try:
+        from bed_reader import open_bed
+    except ImportError:
+        raise InputError("PLINK files need an extra: pip install 'featsweep[plink]'.") from None
+    for beside in (path.with_suffix(".bim"), path.with_suffix(".fam")):
+        if not beside.is_file():
+            raise InputError(f"A PLINK .bed file needs {beside.name} beside it.")
+    with open_bed(path) as bed:
+        require_memory(*bed.shape, 1)
+        genotypes = bed.read(dtype="int8", order="C")
+        if genotypes.min(initial=0) == _PLINK_MISSING:
+            # A gap is NaN, which takes a float.
+            require_memory(*bed.shape, 4)
+            del genotypes
+            genotypes = bed.read(dtype="float32", order="C")
+        else:
+            genotypes = genotypes.view(np.uint8)
+        places = zip(bed.sid, bed.chromosome, bed.bp_position, strict=True)
+        names = [
+            f"{chromosome}:{place}" if name == "." else name for name, chromosome, place in places
+        ]
+        phenotype = pd.to_numeric(pd.Series(bed.pheno), errors="coerce").replace(-9, np.nan)
+    # Among cases (2) and controls (1), 0 also means unknown.
+    if set(phenotype.dropna()) == {0, 1, 2}:
+        phenotype = phenotype.replace(0, np.nan)
+    cells = from_arrays(genotypes, phenotype, config, names, "phenotype")
+    cells.rows = range(1, len(phenotype) + 1)
+    return cells
