@@ -16,7 +16,7 @@ import numpy as np
 from featsweep_algorithms.core.shared import Shared
 
 #: How many recipes a worker keeps alive, with all that they built, between tasks.
-KEPT = 2
+KEPT = 3
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,5 @@
+# As slurm, for PBS.
+defaults:
+  - slurm
+  - _self_
+kind: pbs

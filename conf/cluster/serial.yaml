@@ -1,0 +1,2 @@
+# No cluster: one core of this process.
+kind: serial

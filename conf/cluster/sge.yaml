@@ -1,0 +1,5 @@
+# As slurm, for SGE.
+defaults:
+  - slurm
+  - _self_
+kind: sge

@@ -1,0 +1,2 @@
+# Any scikit-learn estimator: set estimator._target_ and its parameters.
+_target_: ???

@@ -1,0 +1,6 @@
+# Nearest neighbours.
+classifier: sklearn.neighbors.KNeighborsClassifier
+regressor: sklearn.neighbors.KNeighborsRegressor
+n_neighbors: 5
+weights: uniform
+p: 2

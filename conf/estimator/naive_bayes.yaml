@@ -1,0 +1,3 @@
+# Gaussian naive Bayes; for regression, Bayesian ridge.
+classifier: sklearn.naive_bayes.GaussianNB
+regressor: sklearn.linear_model.BayesianRidge

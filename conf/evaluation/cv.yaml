@@ -1,0 +1,4 @@
+# Shuffled outer folds, stratified for classes.
+method: cv
+folds: 5
+repeats: 1

@@ -1,0 +1,2 @@
+# Select on all rows. There is no held-out score.
+method: none

@@ -1,0 +1,2 @@
+# Any scikit-learn selector or score function: set selector._target_ and its parameters.
+_target_: ???

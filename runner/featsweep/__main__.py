@@ -1,0 +1,3 @@
+from featsweep.cli import main
+
+main()

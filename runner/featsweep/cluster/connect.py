@@ -1,0 +1,84 @@
+"""From the `cluster` settings to an executor."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from distributed import Client, Security
+from distributed.versions import VersionMismatchWarning
+
+from featsweep.cluster.embedded import Embedded
+from featsweep.cluster.executor import DaskExecutor
+from featsweep.cluster.quiet import quieten_dask
+from featsweep.compiling import TOPIC
+from featsweep.config.schema import ClusterConfig
+from featsweep.console import Console
+from featsweep.errors import ClusterError
+from featsweep_algorithms.core.errors import InputError
+
+
+@contextmanager
+def connect(
+    config: ClusterConfig, embedded: Embedded | None, folder: Path, console: Console
+) -> Iterator[DaskExecutor]:
+    quieten_dask()
+    with ExitStack() as stack:
+        queue = None
+        if embedded:
+            contact = embedded.contact()
+            security = _security(contact["certificate"], contact["certificate"], contact["key"])
+            address, slots = contact["address"], contact["slots"]
+            if contact["dashboard"]:
+                console.say(f"Dashboard: {contact['dashboard']}")
+        elif config.kind == "remote":
+            address, security, slots = config.address, _given_security(config), 0
+        else:
+            from featsweep.cluster.jobqueue import open_queue
+
+            queue = stack.enter_context(open_queue(config, _given_security(config), folder))
+            address, security, slots = queue.address, queue.security, queue.slots
+        client = _client(address, security, config.wait)
+        stack.callback(client.close, timeout=2)
+        client.subscribe_topic(TOPIC, lambda event: console.compiling())
+        slots = slots or sum(client.nthreads().values()) or 1
+        executor = DaskExecutor(client, config.wait, config.patience, slots, not embedded)
+        stack.callback(executor.close)
+        if queue:
+            queue.follow(executor)
+        yield executor
+
+
+def _client(address: Any, security: Security | None, wait: float) -> Client:
+    try:
+        with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+            return Client(address, security=security, timeout=wait, set_as_default=False)
+    except OSError as error:
+        cause = f" ({error.__cause__})" if security and error.__cause__ else ""
+        raise ClusterError(
+            f"Could not reach a scheduler at {address} in {wait:g} s (cluster.wait){cause}. "
+            "Check cluster.address and cluster.tls, and that `dask scheduler` runs there."
+        ) from None
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"cluster.address={address}: {error}") from None
+
+
+def _given_security(config: ClusterConfig) -> Security | None:
+    tls = config.tls
+    if tls.ca_file is None or tls.cert is None:
+        return None
+    for file in (tls.ca_file, tls.cert, tls.key):
+        if file and not Path(file).is_file():
+            raise InputError(f"cluster.tls: there is no file {file}.")
+    return _security(tls.ca_file, tls.cert, tls.key)
+
+
+def _security(authority: str, certificate: str, key: str | None) -> Security:
+    roles = ("client", "scheduler", "worker")
+    return Security(
+        require_encryption=True,
+        tls_ca_file=authority,
+        **{f"tls_{role}_cert": certificate for role in roles},
+        **{f"tls_{role}_key": key for role in roles},
+    )
