@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from featsweep_algorithms.core.choice import SIZE_RULES, best_first, choose_size, require_one_of
+from featsweep_algorithms.core.choice import SIZE_RULES, choose_size, require_one_of
 from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
@@ -121,9 +121,8 @@ class L1Selector(Penalised):
         entry = np.where(entered, (sizes > 0).argmax(axis=0), len(sizes))
         size = np.where(entered, sizes[entry % len(sizes), np.arange(len(scores))], self._pull)
         waiting = np.lexsort((-size, entry))
-        weighted = np.flatnonzero(scores)
-        by_weight = weighted[best_first(scores[weighted])] if weighted.size else weighted
-        return np.concatenate([by_weight, waiting[scores[waiting] == 0]])
+        by_weight = super()._order(scores)
+        return np.concatenate([by_weight[scores[by_weight] > 0], waiting[scores[waiting] == 0]])
 
 
 class _Folded(Linear):

@@ -13,6 +13,9 @@ from sklearn.linear_model import lasso_path
 #: The solver sees at least this many columns at once.
 WORKING_SET = 100
 MOST_NEWTON_STEPS = 50
+#: Duality gaps, relative to the response's sum of squares. A Newton step's response can be far
+#: larger than the loss that is left, so it needs more than scikit-learn's default.
+TOLERANCE, NEWTON_TOLERANCE = 1e-4, 1e-5
 
 
 def solves_whole(shape: tuple[int, int], logistic: bool) -> bool:
@@ -82,6 +85,7 @@ def _squared(
         y,
         alphas=np.asarray(penalties),
         coef_init=start[:-1].copy(),
+        tol=TOLERANCE if weights is None else NEWTON_TOLERANCE,
         max_iter=100_000,
         check_input=False,
         **gram,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsweep_algorithms.core.choice import require_count
+from featsweep_algorithms.core.choice import best_first, require_count
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.shared import lazy
@@ -101,6 +101,10 @@ class Penalised(Ranker):
         if self.n_features_in_ > MOST_TABLED:
             notes.append(f"The coefficients table has the {MOST_TABLED} best-ranked features.")
         return notes
+
+    def _order(self, scores: np.ndarray) -> np.ndarray:
+        # Relative weights, so that what counts as a tie does not depend on the target's unit.
+        return best_first(scores / (scores.max() or 1))
 
     def _grid(self) -> int | np.ndarray:
         """How many penalties to try, or the user's own from the strongest down."""
