@@ -66,7 +66,7 @@ def relief_scores(name, X, y, discrete, regression=False, rows=None, k=10, bandw
         others = ~np.isnan(D)
         if not others.any():
             continue
-        hit = np.abs(y - y[i]) < y.std(ddof=1) if regression else y == y[i]
+        hit = _below(np.abs(y - y[i]), y.std(ddof=1)) if regression else y == y[i]
         centre, spread = D[others].mean(), D[others].std()
 
         def U(among, d=d, hit=hit):

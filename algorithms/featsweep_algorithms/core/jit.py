@@ -1,22 +1,69 @@
 """How kernels are compiled."""
 
-from collections.abc import Callable
-from functools import partial
+import hashlib
+import inspect
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compiles on first call: serial, without the GIL, and cached on disk where that can be.
-
-    numba notices a change to the kernel's own file only, so keep its jitted callees in that file.
-    """
+    """Compiles on first call: serial, without the GIL, and cached on disk where that can be."""
     if function is None:
         return partial(kernel, **options)
     compiled = numba.njit(nogil=True, **{"error_model": "numpy", **options})(function)
-    try:  # noqa: SIM105
-        compiled.enable_caching()
-    except RuntimeError:
-        pass  # No folder is writable, so every process compiles for itself.
+    with suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
+        disk = FunctionCache(function)
+        disk._cache_file = _Files(disk.cache_path, disk._impl.filename_base, function)
+        compiled._cache = disk
     return compiled
+
+
+class _Files(IndexDataCacheFile):
+    """Keeps each compiled form in a file named after its signature, with what it was built from.
+
+    numba's own files are numbered through an index, so two workers that save at once can be given
+    each other's code. It also misses changes to callees and constants from other modules.
+    """
+
+    def __init__(self, folder: str, name: str, function: Callable[..., Any]) -> None:
+        super().__init__(folder, name, None)
+        self.name, self.function = name, function
+
+    def load(self, key: Any) -> Any:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            sources, code = self._load_data(self._file(key))
+            if sources == set(_sources(self.function)):
+                return pickle.loads(code)
+        return None
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(OSError):  # A full disk costs a compilation next time, not the fit.
+            self._save_data(self._file(key), (set(_sources(self.function)), self._dump(data)))
+
+    def _file(self, key: Any) -> str:
+        digest = hashlib.sha256(repr((numba.__version__, key)).encode()).hexdigest()
+        return f"{self.name}.{digest[:16]}.nbc"
+
+
+def _sources(function: Any) -> Iterator[str]:
+    """Digests of the files of `function` and the compiled code it calls, and their constants."""
+    yield _digest(inspect.getfile(function))
+    for name in function.__code__.co_names:
+        value = function.__globals__.get(name)
+        callee = getattr(value, "__wrapped__", function)
+        if isinstance(value, int | float):
+            yield f"{name} = {value}"
+        elif callee is not function and inspect.isfunction(callee):
+            yield from _sources(callee)
+
+
+@cache
+def _digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
