@@ -13,6 +13,8 @@ from sklearn.linear_model import lasso_path
 #: The solver sees at least this many columns at once.
 WORKING_SET = 100
 MOST_NEWTON_STEPS = 50
+#: Newton steps end when the loss's pull on each weight matches the penalty within this share.
+IMBALANCE = 0.01
 #: Duality gaps, relative to the response's sum of squares. A Newton step's response can be far
 #: larger than the loss that is left, so it needs more than scikit-learn's default.
 TOLERANCE, NEWTON_TOLERANCE = 1e-4, 1e-5
@@ -104,6 +106,9 @@ def _logistic(
         lowest = cost(model, linear, penalty)
         for _ in range(MOST_NEWTON_STEPS):
             chance = expit(linear)
+            pull = (y - chance) @ X / (len(y) * penalty)
+            if (np.abs(pull - np.sign(model[:-1])) - (model[:-1] == 0)).max() < IMBALANCE:
+                break
             curvature = np.maximum(chance * (1 - chance), 1e-6)
             [new] = _squared(X, linear + (y - chance) / curvature, [penalty], model, curvature)
             moved = X @ new[:-1] + new[-1]
@@ -111,8 +116,7 @@ def _logistic(
             while (reached := cost(new, moved, penalty)) > lowest + 1e-12:
                 new, moved = (new + model) / 2, (moved + linear) / 2
             gained, model, linear, lowest = lowest - reached, new, moved, reached
-            # Convergence is quadratic: after so small a gain, the next would be about its square.
-            if gained < 1e-3 * lowest:
+            if gained < 1e-12:
                 break
         path.append(model)
     return np.array(path)
