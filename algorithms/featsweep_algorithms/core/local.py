@@ -15,10 +15,13 @@ from featsweep_algorithms.core.executor import (
     run_pack,
     using,
 )
+from featsweep_algorithms.core.processes import HELPERS
 from featsweep_algorithms.core.shared import Shared
 
 
 class LocalExecutor(Executor):
+    """Threads; and for a `Shared` that holds the GIL, helper processes once the work is long."""
+
     shortest_pack = 0.005
 
     def __init__(self, cores: int) -> None:
@@ -30,7 +33,9 @@ class LocalExecutor(Executor):
         return self._cores
 
     def submit(self, function: Function, shared: Shared, pack: Sequence[Any]) -> Future[Timed]:
-        return self.threads.submit(run_pack, function, shared, pack)
+        if shared.releases_gil:
+            return self.threads.submit(run_pack, function, shared, pack)
+        return self.threads.submit(HELPERS.run, function, shared, pack, self._cores)
 
 
 @contextmanager

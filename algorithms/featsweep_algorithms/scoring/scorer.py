@@ -1,7 +1,7 @@
 """The subset scorer, and its general way: fit the estimator on each subset and fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,19 +15,35 @@ from featsweep_algorithms.core.encoding import one_hot
 from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.core.shared import Shared, lazy
 from featsweep_algorithms.core.table import Table
-from featsweep_algorithms.scoring.subsets import Subsets, runs
+from featsweep_algorithms.scoring.fast import DENSE_CELLS, FastScorer
+from featsweep_algorithms.scoring.model import Model, model_of
+from featsweep_algorithms.scoring.problem import Problem, problem_of
+from featsweep_algorithms.scoring.subsets import Subsets, runs, spans
 
-#: Parts of a sparse table up to this size are made dense, so that they score as a dense one would.
-DENSE_CELLS = 1 << 23
 _POSITIONS_PER_MAP = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """`folds` is subsets by folds, NaN where a fit failed; `errors` has each subset's first one."""
+    """`folds` is subsets by folds, NaN where a fit failed; `errors` has each subset's first one.
+
+    `fitted` marks the scores that came from the estimator itself.
+    """
 
     folds: np.ndarray
     errors: list[str | None]
+    fitted: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        errors = [error for part in parts for error in part.errors]
+        return cls(
+            np.vstack([p.folds for p in parts]), errors, np.vstack([p.fitted for p in parts])
+        )
+
+    def take(self, run: slice) -> "Scores":
+        """A view of some subsets' scores, with a copy of their errors."""
+        return Scores(self.folds[run], self.errors[run], self.fitted[run])
 
     @property
     def means(self) -> np.ndarray:
@@ -65,9 +81,37 @@ class SubsetScorer(Shared):
         """The fold scores of each subset, given as sorted feature positions."""
         if not isinstance(subsets, Subsets):
             subsets = Subsets.of(subsets)
-        scores = Scores(np.full((len(subsets), len(self.folds)), np.nan), [None] * len(subsets))
+        if self.is_fast and len(subsets):
+            folds = self.fast_side.score(subsets, executor)
+        else:
+            folds = np.full((len(subsets), len(self.folds)), np.nan)
+        scores = Scores(folds, [None] * len(subsets), np.zeros(folds.shape, bool))
         self.refit(subsets, np.isnan(scores.folds), scores, executor)
         return scores
+
+    def n_items(self, subsets: Subsets) -> int:
+        """How many items `score` will map, apart from close calls."""
+        fast = len(self.fast_side.cut(subsets)[1]) if self.is_fast else 0
+        return fast or len(subsets) * len(self.folds)
+
+    def leeway(self, score: float) -> float:
+        """How far apart two scores near `score` may be and yet be in the wrong order."""
+        if not (self.is_fast and self.fast_side.problem.metric.smooth):
+            return 0.0
+        return 2 * self.fast_side.parts[0].tolerance * max(1, abs(score))
+
+    def confirm(
+        self, subsets: Subsets, scores: Scores, executor: Executor, n_leaders: int = 1
+    ) -> None:
+        """Refits the leaders if a fast model's rounding could have decided who they are."""
+        means = scores.means
+        if not self.leeway(1) or np.isnan(means).all():
+            return
+        last = np.sort(means[~np.isnan(means)])[-n_leaders:][0]
+        close = means >= last - self.leeway(last)
+        # A rough model's leaders are always refitted, as they will meet those of other batches.
+        if close.sum() > n_leaders or self.fast_side.parts[0].tolerance > Model.tolerance:
+            self.refit(subsets, close[:, None] & ~scores.fitted, scores, executor)
 
     def refit(
         self, subsets: Subsets, wanted: np.ndarray, scores: Scores, executor: Executor
@@ -76,7 +120,8 @@ class SubsetScorer(Shared):
         places = np.flatnonzero(wanted.any(axis=1))
         if not places.size:
             return
-        for run in runs(subsets.take(places).sizes(), _POSITIONS_PER_MAP):
+        scores.fitted[wanted] = True
+        for run in runs(subsets.take(places).sizes, _POSITIONS_PER_MAP):
             cells, items = [], []
             for place in places[run].tolist():
                 features = subsets[place].astype("<i4").tobytes()
@@ -89,6 +134,22 @@ class SubsetScorer(Shared):
                     scores.errors[place] = scores.errors[place] or outcome
                     outcome = np.nan
                 scores.folds[place, fold] = outcome
+
+    @lazy
+    def problem(self) -> Problem | None:
+        if not self.fast:
+            return None
+        return problem_of(self.estimator, self.scoring, self.y, self.sample_weight)
+
+    @lazy
+    def is_fast(self) -> bool:
+        """Whether a fast model covers the estimator and the metric."""
+        return self.problem is not None and model_of(self.estimator) is not None
+
+    @lazy
+    def fast_side(self) -> FastScorer:
+        # On a copy: a cycle of references would keep the models' memory after the last use.
+        return FastScorer(replace(self))
 
     @lazy
     def matrix(self) -> Any:
@@ -106,10 +167,14 @@ class SubsetScorer(Shared):
 
     def part(self, rows: np.ndarray, columns: np.ndarray) -> Any:
         """What the estimator sees: float64 in row order, whatever the table's type and layout."""
-        if not sparse.issparse(self.matrix):
-            return np.ascontiguousarray(self.matrix[rows[:, None], columns], float)
-        part = self.matrix[:, columns].tocsr()[rows].astype(float)
-        return part.toarray() if self.table.n_rows * len(columns) <= DENSE_CELLS else part
+        matrix = self.matrix
+        if sparse.issparse(matrix):
+            # Dense where that is small enough, so that it scores as a dense table would.
+            part = matrix[:, columns].tocsr()[rows].astype(float)
+            return part.toarray() if self.table.n_rows * len(columns) <= DENSE_CELLS else part
+        if len(columns) < matrix.shape[1]:
+            matrix = matrix[:, columns]
+        return np.ascontiguousarray(matrix[rows], float)
 
     def fold_score(self, columns: np.ndarray, fold: int) -> float:
         train, test = self.folds[fold]
@@ -117,8 +182,13 @@ class SubsetScorer(Shared):
         fitting = {self.fit_weights: weights[train]} if self.fit_weights else {}  # type: ignore[index]
         model = clone(self.estimator)
         model.fit(self.part(train, columns), self.y[train], **fitting)
+        tested, problem = self.part(test, columns), self.problem
+        if problem is not None and problem.metric.response in ("labels", "values"):
+            score = problem.judge(model.predict(tested), test)
+            if not np.isnan(score):
+                return score
         judging = {} if weights is None else {"sample_weight": weights[test]}
-        return float(self.judge(model, self.part(test, columns), self.y[test], **judging))
+        return float(self.judge(model, tested, self.y[test], **judging))
 
 
 def fit_and_score(scorer: SubsetScorer, items: Sequence[tuple[bytes, int]]) -> list[float | str]:
@@ -127,7 +197,7 @@ def fit_and_score(scorer: SubsetScorer, items: Sequence[tuple[bytes, int]]) -> l
     outcomes: list[float | str] = []
     for features, fold in items:
         subset = np.frombuffer(features, "<i4")
-        columns = Subsets(subset, subset[:0], np.zeros(2, np.int64)).expanded(edges).base
+        columns = spans(edges[subset], edges[subset + 1])
         try:
             score = scorer.fold_score(columns, fold)
         except Exception as error:

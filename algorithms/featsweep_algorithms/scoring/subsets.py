@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -37,7 +38,8 @@ class Subsets:
     """Subset i is `base` (sorted) with each of `changes[bounds[i]:bounds[i + 1]]` toggled.
 
     A step of a sequential search is one base with a change for each candidate, so it takes memory
-    in proportion to the number of features, and a fast scorer works the base out once.
+    in proportion to the number of features, and a fast scorer works the base out once. One
+    subset's changes either all add or all remove.
     """
 
     base: np.ndarray
@@ -63,14 +65,47 @@ class Subsets:
         starts, stops = self.bounds[:-1][places], self.bounds[1:][places]
         return Subsets(self.base, self.changes[spans(starts, stops)], bounds_of(stops - starts))
 
+    @cached_property
     def removals(self) -> np.ndarray:
         """Which changes take something out of the base."""
-        return np.searchsorted(self.base, self.changes, "right") > np.searchsorted(
-            self.base, self.changes
-        )
+        return self.base.searchsorted(self.changes, "right") > self.base.searchsorted(self.changes)
 
+    @cached_property
     def sizes(self) -> np.ndarray:
-        return len(self.base) + np.diff(bounds_of(1 - 2 * self.removals())[self.bounds])
+        return len(self.base) + np.diff(bounds_of(1 - 2 * self.removals)[self.bounds])
+
+    def totals(self, values: np.ndarray, touched: bool = False) -> np.ndarray:
+        """The sum of `values` over each subset or, if `touched`, over its base and additions."""
+        terms = values[self.changes] * np.where(self.removals, 0.0 if touched else -1.0, 1.0)
+        return values[self.base].sum() + np.bincount(self._owners, terms, len(self))
+
+    def peaks(self, values: np.ndarray, touched: bool = True) -> np.ndarray:
+        """The largest of `values` (none negative) in each subset, with the base if `touched`."""
+        peaks, removals = np.full(len(self), values[self.base].max(initial=0)), self.removals
+        np.maximum.at(peaks, self._owners, values[self.changes])
+        if not touched:
+            for place in self._owners[removals & (values[self.changes] == peaks[self._owners])]:
+                peaks[place] = values[self[place]].max(initial=0)
+        return peaks
+
+    def masks(self, width: int) -> np.ndarray:
+        """Subsets by positions: 1.0 where the subset holds the position."""
+        masks = np.zeros((len(self), width))
+        masks[:, self.base] = 1
+        masks[self._owners, self.changes] = ~self.removals
+        return masks
+
+    def used(self) -> np.ndarray:
+        """Every position in the base or in a change, sorted."""
+        return np.flatnonzero(np.bincount(np.concatenate([self.base, self.changes])))
+
+    def within(self, used: np.ndarray) -> "Subsets":
+        """The same subsets as places in the sorted `used`."""
+        return Subsets(used.searchsorted(self.base), used.searchsorted(self.changes), self.bounds)
+
+    @cached_property
+    def _owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), np.diff(self.bounds))
 
     def expanded(self, edges: np.ndarray, members: np.ndarray | None = None) -> "Subsets":
         """The same subsets with each position p replaced by `members[edges[p]:edges[p + 1]]`."""
@@ -87,6 +122,6 @@ class Subsets:
         """The sorted positions of every subset, end to end, and each subset's bounds in them."""
         width = 1 + max(self.base.max(initial=0), self.changes.max(initial=0))
         starts = np.arange(len(self)) * width
-        changed = np.repeat(starts, np.diff(self.bounds)) + self.changes
+        changed = starts[self._owners] + self.changes
         cells = np.setxor1d(np.add.outer(starts, self.base).ravel(), changed, assume_unique=True)
-        return cells % width, bounds_of(self.sizes())
+        return cells % width, bounds_of(self.sizes)

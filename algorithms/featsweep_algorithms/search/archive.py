@@ -3,6 +3,7 @@
 import pickle
 import weakref
 from collections.abc import Iterator
+from dataclasses import replace
 from tempfile import SpooledTemporaryFile
 from threading import Lock
 from typing import Any
@@ -35,15 +36,16 @@ class Archive:
     def append(self, subsets: Subsets, scores: Scores) -> None:
         with self._lock:
             self._starts.append(self._file.seek(0, 2))
-            pickle.dump((subsets, scores), self._file, protocol=5)
+            # A copy leaves the cached properties behind.
+            pickle.dump((replace(subsets), scores), self._file, protocol=5)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         for start in self._starts:
             with self._lock:
                 self._file.seek(start)
                 subsets, scores = pickle.load(self._file)
-            for run in runs(subsets.sizes(), _POSITIONS_PER_BATCH):
-                yield _batch(subsets.take(run), Scores(scores.folds[run], scores.errors[run]))
+            for run in runs(subsets.sizes, _POSITIONS_PER_BATCH):
+                yield _batch(subsets.take(run), scores.take(run))
 
     def __getstate__(self) -> tuple[list[int], bytes]:
         with self._lock:

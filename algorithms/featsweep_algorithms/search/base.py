@@ -126,7 +126,8 @@ class Search(Selector):
             sample_weight=_weights(sample_weight, table.n_rows),
         )
         with executor_for(self.n_jobs) as executor:
-            ledger = Ledger(scorer, self._space(table), executor)
+            space = self._space(table)
+            ledger = Ledger(scorer, space, executor, self._count(space))
             self._best, self._archive = ledger.best, ledger.archive
             self._search(ledger)
         chosen = self._choose(ledger)

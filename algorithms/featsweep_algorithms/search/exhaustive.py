@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import feature_count
+from featsweep_algorithms.core.choice import feature_count, require_count
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.scoring import Subsets
 from featsweep_algorithms.search.base import Search
 from featsweep_algorithms.search.ledger import Ledger
-from featsweep_algorithms.search.space import Space, whole_number
+from featsweep_algorithms.search.space import Space
 
 _SUBSETS_PER_BATCH = 1 << 14
 _POSITIONS_PER_BATCH = 1 << 20
@@ -86,7 +86,8 @@ class ExhaustiveSelector(Search):
         return count
 
     def _check(self, space: Space) -> None:
-        limit, count = whole_number(self.max_subsets, "max_subsets"), self._count(space)
+        require_count("max_subsets", self.max_subsets)
+        limit, count = self.max_subsets, self._count(space)
         if count > limit:
             shown = f"{count:,}" if count < 10**18 else f"{Decimal(count):.1e}"
             raise InputError(
@@ -96,7 +97,6 @@ class ExhaustiveSelector(Search):
             )
 
     def _search(self, ledger: Ledger) -> None:
-        ledger.expect(self._count(ledger.space))
         for size in self._sizes(ledger.space):
             for subsets in _batches(ledger.space, size):
                 scores = ledger.score(subsets)

@@ -33,20 +33,30 @@ class Candidate:
 class Ledger:
     """Scores subsets of `space`'s units, archives them, and holds the best of each size."""
 
-    def __init__(self, scorer: SubsetScorer, space: Space, executor: Executor) -> None:
+    def __init__(
+        self, scorer: SubsetScorer, space: Space, executor: Executor, expected: int
+    ) -> None:
         self.scorer, self.space, self.executor = scorer, space, executor
         self.archive = Archive()
         self.best: dict[int, Candidate] = {}
+        self._expected = expected
         self._error: str | None = None
 
-    def expect(self, n_subsets: int) -> None:
-        self.executor.expect(n_subsets * len(self.scorer.folds))
-
-    def score(self, subsets: Subsets) -> Scores:
-        """Scores and archives `subsets`."""
-        scores = self.scorer.score(self.space.features(subsets), self.executor)
+    def score(self, subsets: Subsets, n_leaders: int = 1) -> Scores:
+        """Scores and archives `subsets`, of which the search will take the best `n_leaders`."""
+        features = self.space.features(subsets)
+        scores = self.look_ahead(features)
+        self.scorer.confirm(features, scores, self.executor, n_leaders)
         self.record(subsets, scores)
         return scores
+
+    def look_ahead(self, features: Subsets) -> Scores:
+        """Scores subsets of features, and leaves no record."""
+        if self._expected and len(features) > 1:
+            # How many items a subset makes is known only once there is a batch to cut up.
+            self.executor.expect(self._expected * self.scorer.n_items(features) // len(features))
+            self._expected = 0
+        return self.scorer.score(features, self.executor)
 
     def record(self, subsets: Subsets, scores: Scores) -> None:
         self.archive.append(self.space.features(subsets), scores)
@@ -62,7 +72,7 @@ class Ledger:
             return None
         tied = np.flatnonzero(~beats(np.nanmax(means), means) & ~np.isnan(means))
         if self.space.members is not None:
-            return int(tied[self.space.features(subsets.take(tied)).sizes().argmin()])
+            return int(tied[self.space.features(subsets.take(tied)).sizes.argmin()])
         return int(tied[0])
 
     def keep(self, candidate: Candidate) -> None:

@@ -7,15 +7,14 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from featsweep_algorithms.core.choice import beats
+from featsweep_algorithms.core.choice import beats, require_count, seed_of
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.scoring import Scores, Subsets
 from featsweep_algorithms.scoring.subsets import bounds_of
 from featsweep_algorithms.search.base import Search
 from featsweep_algorithms.search.ledger import Ledger
-from featsweep_algorithms.search.space import Space, whole_number
+from featsweep_algorithms.search.space import Space
 
 _SUBSETS_PER_RECORD = 256
 
@@ -88,9 +87,11 @@ class LVW(Search):
         if self.patience is None and limit is None and self.max_draws is None:
             raise InputError("LVW would never stop: set patience, time_limit or max_draws.")
         if self.patience is not None:
-            whole_number(self.patience, "patience")
+            require_count("patience", self.patience)
         if self.max_draws is not None:
-            whole_number(self.max_draws, "max_draws", least=0)
+            require_count("max_draws", self.max_draws, least=0)
+        if isinstance(self.random_state, Real):
+            require_count("random_state", self.random_state, least=0)
         if limit is not None and (
             isinstance(limit, bool) or not isinstance(limit, Real) or not 0 <= limit < math.inf
         ):
@@ -106,8 +107,7 @@ class LVW(Search):
         deadline = monotonic() + (math.inf if self.time_limit is None else self.time_limit)
         patience = math.inf if self.patience is None else self.patience
         most = math.inf if self.max_draws is None else self.max_draws
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        ledger.expect(self._count(space))
+        seed = seed_of(self.random_state)
         judge = _Judge(ledger)
         if space.largest == space.n_units:
             judge.judge([space.free])
@@ -126,7 +126,14 @@ class LVW(Search):
         self.n_draws_ = drawn
 
     def _look_ahead(self, ledger: Ledger) -> int:
-        return math.ceil(4 * ledger.executor.slots / len(ledger.scorer.folds))
+        """How many draws to score at once: enough to fill the cores, and to end on time."""
+        scorer, space = ledger.scorer, ledger.space
+        if scorer.is_fast:
+            # A fast model's items are blocks of draws, so they must not depend on the workers.
+            return int(np.clip(0.1 / scorer.fast_side.seconds(space.largest), 2, 64))
+        if self.time_limit is None:
+            return _SUBSETS_PER_RECORD
+        return math.ceil(2 * ledger.executor.slots / len(scorer.folds))
 
 
 def _draw(space: Space, seed: int, number: int) -> np.ndarray:
@@ -143,7 +150,7 @@ class _Judge:
         self.ledger = ledger
         self.size, self.score = 0, -math.inf
         self.seen: set[bytes] = set()
-        self.unrecorded: list[tuple[np.ndarray, np.ndarray, str | None]] = []
+        self.unrecorded: list[tuple[np.ndarray, Scores]] = []
 
     def judge(self, draws: list[np.ndarray]) -> list[bool]:
         """Which draws are accepted. One that was seen before is not scored again, and cannot be."""
@@ -152,25 +159,28 @@ class _Judge:
         if not new:
             return accepted
         subsets = self._subsets([draws[place] for place in new])
-        scores = ledger.scorer.score(ledger.space.features(subsets), ledger.executor)
-        for row, (size, score) in enumerate(
-            zip(subsets.sizes().tolist(), scores.means, strict=True)
-        ):
-            if scores.errors[row] is None:
+        features = ledger.space.features(subsets)
+        scores = ledger.look_ahead(features)
+        for row, size in enumerate(subsets.sizes.tolist()):
+            one = scores.take(slice(row, row + 1))
+            if one.means[0] >= self.score - ledger.scorer.leeway(self.score):
+                ledger.scorer.confirm(features.take(slice(row, row + 1)), one, ledger.executor)
+            score = one.means[0]
+            if not np.isnan(score):
                 if size not in ledger.best or beats(score, ledger.best[size].score):
                     ledger.best[size] = ledger.candidate(subsets, scores.folds, row)
                 if beats(score, self.score) or (size < self.size and not beats(self.score, score)):
                     self.size, self.score, accepted[new[row]] = size, score, True
             # The record is cut at fixed places, wherever looking ahead cut the draws.
-            self.unrecorded.append((draws[new[row]], scores.folds[row], scores.errors[row]))
+            self.unrecorded.append((draws[new[row]], one))
             if len(self.unrecorded) == _SUBSETS_PER_RECORD:
                 self.flush()
         return accepted
 
     def flush(self) -> None:
         if self.unrecorded:
-            draws, folds, errors = map(list, zip(*self.unrecorded, strict=True))
-            self.ledger.record(self._subsets(draws), Scores(np.array(folds), errors))
+            draws, parts = zip(*self.unrecorded, strict=True)
+            self.ledger.record(self._subsets(list(draws)), Scores.joined(parts))
             self.unrecorded = []
 
     def _is_new(self, draw: np.ndarray) -> bool:

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import beats, best_first
-from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.choice import beats, best_first, require_count, require_one_of
 from featsweep_algorithms.scoring import Subsets
 from featsweep_algorithms.search.base import Search
 from featsweep_algorithms.search.ledger import Candidate, Ledger
-from featsweep_algorithms.search.space import Space, whole_number
+from featsweep_algorithms.search.space import Space
 
 
 class SequentialSelector(Search):
@@ -65,10 +64,9 @@ class SequentialSelector(Search):
         self.n_jobs = n_jobs
 
     def _check(self, space: Space) -> None:
-        if self.direction not in ("forward", "backward"):
-            raise InputError(f"direction must be 'forward' or 'backward', not {self.direction!r}.")
+        require_one_of("direction", self.direction, ("forward", "backward"))
+        require_count("step", self.step)
         self._check_flag("floating")
-        whole_number(self.step, "step")
 
     def _count(self, space: Space) -> int:
         n_fixed, n_units = len(space.fixed), space.n_units
@@ -84,7 +82,6 @@ class SequentialSelector(Search):
         space, forward = ledger.space, self.direction == "forward"
         start = space.fixed if forward else np.arange(space.n_units)
         goal = space.largest if forward else space.smallest
-        ledger.expect(self._count(space))
         walk = _Walk(ledger, remember=self.floating)
         if start.size and (first := walk.visit(start)):
             ledger.keep(first)
@@ -134,22 +131,19 @@ class _Walk:
         inside[units] = True
         # Removing the highest first lists the subsets in sorted order, which settles ties.
         toggles = movable[~inside[movable]] if add else movable[inside[movable]][::-1]
-        subsets, folds = self._neighbours(units, toggles, len(units) + (1 if add else -1))
+        subsets, folds = self._neighbours(units, toggles, len(units) + (1 if add else -1), count)
         means = folds.mean(axis=1)
         top = self.ledger.top(subsets, means)
         if top is None:
             return None
-        leaders = (
-            best_first(means)[: min(count, np.count_nonzero(~np.isnan(means)))]
-            if count > 1
-            else [top]
-        )
+        n_scored = np.count_nonzero(~np.isnan(means))
+        leaders = best_first(means)[: min(count, n_scored)] if count > 1 else [top]
         # If the leaders fail together, the best one moves alone.
         joint = self.visit(np.setxor1d(units, toggles[leaders])) if len(leaders) > 1 else None
         return joint or self.ledger.candidate(subsets, folds, top)
 
     def _neighbours(
-        self, base: np.ndarray, toggles: np.ndarray, size: int
+        self, base: np.ndarray, toggles: np.ndarray, size: int, n_leaders: int = 1
     ) -> tuple[Subsets, np.ndarray]:
         subsets = Subsets(base, toggles, np.arange(len(toggles) + 1))
         folds = np.empty((len(toggles), len(self.ledger.scorer.folds)))
@@ -163,7 +157,7 @@ class _Walk:
                 _, found, theirs = np.intersect1d(twins, old_toggles, True, return_indices=True)
                 folds[mine[found]], new[mine[found]] = old_folds[theirs], False
         if new.any():
-            folds[new] = self.ledger.score(subsets.take(new)).folds
+            folds[new] = self.ledger.score(subsets.take(new), n_leaders).folds
         if self.remember:
             self.seen.setdefault(size, []).append((base, toggles, folds))
         return subsets, folds

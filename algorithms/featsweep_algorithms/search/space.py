@@ -36,12 +36,6 @@ class Space:
         return subsets.expanded(self.edges, self.members)
 
 
-def whole_number(value: Any, setting: str, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{setting} must be a whole number of {least} or more, not {value!r}.")
-    return int(value)
-
-
 def space_of(names: np.ndarray, size: Any, most: Any, fixed_features: Any, groups: Any) -> Space:
     """Checks a search's `n_features_to_select`, `max_features`, fixed features and groups."""
     unit_of = _units(names, groups)

@@ -1,0 +1,129 @@
+"""The fast models that rest on one Gram matrix: least squares, ridge and linear discriminants."""
+
+from typing import Any
+
+import numpy as np
+
+from featsweep_algorithms.scoring.gram import Gram
+from featsweep_algorithms.scoring.metrics import EPS, Prediction, Response
+from featsweep_algorithms.scoring.model import Fold, Model, from_logits, is_number, sets_only
+from featsweep_algorithms.scoring.subsets import Subsets
+
+
+class _GramModel(Model):
+    widest = 1024
+    gram: Gram
+    #: How far each column's mean is from zero, in its own deviations.
+    offsets: np.ndarray
+
+    @staticmethod
+    def nanoseconds(n_train: int, n_test: int, n_base: int, n_changes: Any) -> tuple[float, Any]:
+        each = 300 + n_test * (1.5 + 0.2 * n_changes) + 0.3 * n_changes**3.0
+        return 1e5 + 0.05 * n_base**2 * (n_base + n_test), each
+
+    def _error(self, subsets: Subsets, inflation: np.ndarray, size: Any) -> np.ndarray:
+        """How far projections of about `size` may be from the estimator's, by subset."""
+        reach = 1 + np.sqrt(subsets.totals(self.gram.reach**2, touched=True))
+        offset = np.sqrt(subsets.totals(self.offsets**2, touched=True) * inflation)
+        return 2 * EPS * size * (reach * (4 + inflation) + 16 * offset)
+
+
+def _exact_constants(fold: Fold) -> np.ndarray:
+    """Constant columns that centre to exactly zero. Others leave noise that a solver may fit."""
+    first = fold.train[0]
+    exact = (
+        first == 0 if fold.weights is not None else (first == np.rint(first)) & (abs(first) < 1e6)
+    )
+    exact[exact] = (fold.train[:, exact] == first[exact]).all(axis=0)
+    return exact
+
+
+class LeastSquares(_GramModel):
+    @staticmethod
+    def covers(estimator: Any) -> bool:
+        known = {"fit_intercept", "copy_X", "tol", "n_jobs", "alpha", "solver", "random_state"}
+        return (
+            sets_only(estimator, known)
+            and isinstance(estimator.fit_intercept, bool)
+            and is_number(estimator.tol)
+            and is_number(getattr(estimator, "alpha", 0))
+            and getattr(estimator, "solver", "auto") in ("auto", "cholesky", "svd")
+        )
+
+    def __init__(self, estimator: Any, fold: Fold) -> None:
+        total = len(fold.y) if fold.weights is None else fold.weights.sum()
+        shares = np.full(len(fold.y), 1 / total) if fold.weights is None else fold.weights / total
+        means, self.level = shares @ fold.train, shares @ fold.y
+        ignored = np.zeros(len(means), bool)
+        if not estimator.fit_intercept:
+            means, self.level = 0 * means, 0.0
+        elif not hasattr(estimator, "alpha"):
+            ignored = _exact_constants(fold) | fold.spare
+        roots = np.sqrt(shares)
+        centred, y = fold.train - means, (fold.y - self.level) * roots
+        centred *= roots[:, None]
+        self.ridge = getattr(estimator, "alpha", 0) / total
+        self.gram = Gram(centred, (y @ centred)[:, None], fold.test - means, ignored, self.ridge)
+        self.offsets, self.spread = means * self.gram.scale, np.sqrt(y @ y)
+        self.n_train = len(y)
+        # LinearRegression drops singular values below this share of the largest.
+        self.cutoff = 1e-12 if hasattr(estimator, "alpha") else max(estimator.tol, 1e-12)
+
+    def predict(self, subsets: Subsets, response: Response) -> Prediction | None:
+        solved = self.gram.solve(subsets)
+        if solved is None:
+            return None
+        total = subsets.totals(self.gram.variances, touched=True)
+        # The estimator works on unscaled columns, so it meets the condition of those.
+        condition = solved.inflation * total * subsets.peaks(self.gram.scale**2)
+        error = self._error(subsets, solved.inflation, self.spread) + 4 * EPS * abs(self.level)
+        if self.ridge:
+            # With more columns than rows, Ridge solves the dual problem.
+            dual = subsets.sizes > self.n_train
+            error += dual * EPS * self.spread * total / self.ridge
+        else:
+            error += EPS * self.spread * np.sqrt(condition)
+        values = solved.projections[:, 0]
+        values += self.level
+        return Prediction(values, error[:, None], ~(condition * self.cutoff**2 < 0.5))
+
+
+class Discriminant(_GramModel):
+    @staticmethod
+    def covers(estimator: Any) -> bool:
+        return sets_only(estimator, {"tol", "store_covariance"}) and is_number(estimator.tol, 1e-8)
+
+    def __init__(self, estimator: Any, fold: Fold) -> None:
+        members = fold.y == np.arange(fold.n_classes)[:, None]
+        n_train, counts = len(fold.y), members.sum(axis=1)
+        means, self.priors = (members @ fold.train) / counts[:, None], counts / n_train
+        centre = self.priors @ means
+        centred = (fold.train - means[fold.y]) / np.sqrt(n_train)
+        ignored = _exact_constants(fold) | fold.spare
+        self.gram = Gram(centred, (means - centre).T, fold.test - centre, ignored)
+        self.offsets = np.abs(means).max(axis=0) * self.gram.scale
+        self.cutoff, self.enough_rows = estimator.tol**2, n_train > fold.n_classes
+
+    def predict(self, subsets: Subsets, response: Response) -> Prediction | None:
+        solved = self.gram.solve(subsets) if self.enough_rows else None
+        if solved is None:
+            return None
+        squares = solved.products.diagonal(axis1=1, axis2=2)
+        logits = solved.projections
+        logits += (np.log(self.priors) - squares / 2)[:, :, None]
+        size = np.sqrt(np.abs(squares).max(axis=1))
+        error = self._error(subsets, solved.inflation, 2 * size) + 16 * EPS * (1 + size**2)
+        # The estimator drops weak directions, first within the classes and then between them.
+        unsure = ~(solved.inflation * self.cutoff < 0.5) | ~(size > 1e-6) | ~(error < 1e-3)
+        if len(self.priors) == 2:
+            logits = logits[:, 1:] - logits[:, :1]
+        else:
+            unsure |= self._drops_a_direction(subsets, solved.products, unsure)
+        return from_logits(logits, error[:, None], unsure, response)
+
+    def _drops_a_direction(self, subsets: Subsets, products: np.ndarray, skip: np.ndarray) -> Any:
+        roots = np.sqrt(self.priors)
+        between = np.where(skip[:, None, None], 1, products * roots * roots[:, None])
+        strengths = np.linalg.eigvalsh(between)
+        rank = np.minimum(subsets.totals(self.gram.scale > 0).astype(int), len(roots) - 1)
+        return strengths[np.arange(len(rank)), -rank] <= 2 * self.cutoff * strengths[:, -1]
