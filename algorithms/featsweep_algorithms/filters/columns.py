@@ -1,5 +1,7 @@
 """Cuts a table into blocks of columns, the unit of work of every filter."""
 
+import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,9 +20,9 @@ TARGET_BINS = 5
 
 
 def column_blocks(table: Table, cells: int = CELLS_PER_BLOCK, narrowest: int = 8) -> list[Block]:
-    """The start and stop of each block. Very narrow ones would read a tall table too often."""
-    width, count = max(narrowest, cells // table.n_rows), table.n_features
-    return [(start, min(start + width, count)) for start in range(0, count, width)]
+    """The starts and stops of even blocks. Very narrow ones would read a tall table too often."""
+    count = math.ceil(table.n_features / max(narrowest, cells // table.n_rows))
+    return list(pairwise(table.n_features * block // count for block in range(count + 1)))
 
 
 def binned_target_notes(target: Target) -> list[str]:

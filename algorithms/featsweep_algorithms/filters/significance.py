@@ -1,69 +1,135 @@
-"""Tests of one feature against the target, all computed by scikit-learn or SciPy.
+"""Tests of each feature against the target, computed by scikit-learn and SciPy.
 
-Each returns rows of (statistic, degrees of freedom, p-value, strength), with a column per feature.
-Strength is the correlation that the statistic amounts to, from 0 to 1.
+Every test returns three rows, with a column for each feature: the statistic, its p-value, and the
+correlation that it amounts to, from 0 to 1.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import sparse, special
+from scipy.stats.contingency import crosstab, expected_freq
+from sklearn import config_context
 from sklearn.feature_selection import chi2, f_oneway, r_regression
+
+from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.table import Table
+from featsweep_algorithms.core.target import Target
+from featsweep_algorithms.filters.columns import Block, Columns, column_blocks
 
 #: An F above this is a perfect fit, whose size is only rounding.
 LARGEST_F = 1e12
 
 
-def untestable(count: int) -> np.ndarray:
+def significance(table: Table, target: Target, as_counts: bool, executor: Executor) -> np.ndarray:
+    """F tests, or chi-squared tests if the numbers are to be taken `as_counts`."""
+    # One row shows the format, without cutting the whole fold out on the driver.
+    is_sparse = sparse.issparse(table.take(rows=[0]).values)
+    # ANOVA copies its block, which should stay in cache. The others cost mostly by the call.
+    copied = target.is_classes and not as_counts
+    blocks = column_blocks(table, 1 << (27 if is_sparse else 19 if copied else 23), 64)
+    return np.hstack(executor.map(_tested, _Tests(table, target, as_counts), blocks))
+
+
+class _Tests(Columns):
+    as_counts: bool
+
+
+def _tested(shared: _Tests, blocks: Sequence[Block]) -> list[np.ndarray]:
+    # The table is checked already, and a column with a gap is meant to come out as NaN.
+    unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
+    with unchecked, np.errstate(all="ignore"):
+        return [_test_block(shared, *block) for block in blocks]
+
+
+def _test_block(shared: _Tests, start: int, stop: int) -> np.ndarray:
+    block, y = shared.matrix[:, start:stop], shared.target.values
+    found = _test_columns(shared, block, y, False)
+    text = {column - start for column in shared.table.categories if start <= column < stop}
+    # Text and gaps are tested again. Numeric columns with the same gaps share a call.
+    alike = defaultdict(list)
+    for column in sorted(text.union(np.flatnonzero(np.isnan(found[0])).tolist())):
+        known = ~np.isnan(shared.read(start + column, start + column + 1)[0])
+        alike[np.packbits(known).tobytes(), column if column in text else -1].append(column)
+    for (bits, text_column), columns in alike.items():
+        rows = np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8)))
+        part = block[:, columns][rows]
+        part = part.toarray() if sparse.issparse(part) else part
+        found[:, columns] = _test_columns(shared, part, y[rows], text_column >= 0)
+    return np.where(np.isnan(found), _untestable(1), found)
+
+
+def _test_columns(shared: _Tests, columns: Any, y: np.ndarray, is_text: bool) -> np.ndarray:
+    found = _untestable(columns.shape[1])
+    if not len(y) or y.min() == y.max() or not (varies := _varying(columns)).any():
+        return found
+    if is_text and shared.target.is_classes:
+        return _independence(columns[:, 0], y, shared.as_counts)
+    if is_text:
+        return _anova((y - y[0])[:, None], columns[:, 0])
+    columns = columns if varies.all() else columns[:, np.flatnonzero(varies)]
+    columns = columns.astype(float, copy=False)
+    if shared.as_counts:
+        found[:2, varies] = chi2(columns, y)
+    else:
+        test = _anova if shared.target.is_classes else _regression
+        found[:, varies] = test(_near_zero(columns), y)
+    return found
+
+
+def _untestable(count: int) -> np.ndarray:
     """The result for features that are constant, or have too few rows."""
-    return np.repeat([[0.0], [0.0], [1.0], [0.0]], count, axis=1)
+    return np.repeat([[0.0], [1.0], [0.0]], count, axis=1)
 
 
-def anova(columns: Any, groups: np.ndarray) -> np.ndarray:
-    """Whether each column's mean differs between the groups."""
-    order = np.argsort(groups, kind="stable")
-    bounds = np.flatnonzero(np.diff(groups[order])) + 1
-    if len(bounds) + 1 == len(groups):
-        return untestable(columns.shape[1])
-    f, _ = f_oneway(*(columns[rows] for rows in np.split(order, bounds)))
-    return _from_f(f, len(bounds), len(groups) - len(bounds) - 1)
-
-
-def regression(columns: Any, y: np.ndarray) -> np.ndarray:
-    """Whether each column has a linear relation with y."""
-    if len(y) < 3:
-        return untestable(columns.shape[1])
-    explained = r_regression(columns, y) ** 2
-    return _from_f(explained / (1 - explained) * (len(y) - 2), 1, len(y) - 2)
-
-
-def counts_by_class(columns: Any, classes: np.ndarray) -> np.ndarray:
-    """Whether each column's total is shared among the classes in proportion to their sizes."""
-    statistic, p_values = chi2(columns, classes)
-    freedom = np.full(len(statistic), len(np.unique(classes)) - 1)
-    return np.array([statistic, freedom, p_values, np.zeros(len(statistic))])
-
-
-def independence(labels: np.ndarray, classes: np.ndarray, as_f: bool) -> np.ndarray:
-    """Pearson's test on a table of counts. `as_f` divides it by its freedom, to F's scale."""
-    counts = stats.contingency.crosstab(labels, classes).count
-    statistic, p_value, freedom, _ = stats.chi2_contingency(counts, correction=False)
-    cramers_v = np.sqrt(statistic / len(labels) / (min(counts.shape) - 1))
-    return np.array([[statistic / freedom if as_f else statistic, freedom, p_value, cramers_v]]).T
-
-
-def varying(columns: Any) -> np.ndarray:
-    """Which columns hold more than one value."""
+def _varying(columns: Any) -> np.ndarray:
+    """Which columns hold a gap, or more than one value."""
     if sparse.issparse(columns):
-        return (columns.max(axis=0) != columns.min(axis=0)).toarray().ravel()
+        return (columns.max(axis=0).toarray() != columns.min(axis=0).toarray()).ravel()
     # The first few rows settle nearly every column.
-    found = (columns[:8] != columns[0]).any(axis=0)
+    found = (columns[:16] != columns[0]).any(axis=0)
     found[~found] = (columns[:, ~found] != columns[0, ~found]).any(axis=0)
     return found
 
 
+def _near_zero(columns: Any) -> Any:
+    """Shifts columns that lie far from zero, like timestamps: their squares lose their digits."""
+    if sparse.issparse(columns):
+        return columns
+    far = np.abs(columns[0]) > 100 * np.ptp(columns[:16], axis=0)
+    return columns - np.where(far, columns[0], 0) if far.any() else columns
+
+
+def _anova(columns: Any, groups: np.ndarray) -> np.ndarray:
+    order = np.argsort(groups, kind="stable")
+    bounds = np.flatnonzero(np.diff(groups[order])) + 1
+    if len(bounds) + 1 == len(groups):
+        return _untestable(columns.shape[1])
+    f, _ = f_oneway(*(columns[rows] for rows in np.split(order, bounds)))
+    return _from_f(f, len(bounds), len(groups) - len(bounds) - 1)
+
+
+def _regression(columns: Any, y: np.ndarray) -> np.ndarray:
+    if len(y) < 3:
+        return _untestable(columns.shape[1])
+    explained = r_regression(columns, y, force_finite=False) ** 2
+    return _from_f(explained / (1 - explained) * (len(y) - 2), 1, len(y) - 2)
+
+
 def _from_f(f: np.ndarray, between: int, within: int) -> np.ndarray:
     # Rounding can push a sum of squares that should be 0 just below it, which flips F's sign.
-    f = np.minimum(np.abs(np.nan_to_num(f)), LARGEST_F)
+    f = np.minimum(np.abs(f), LARGEST_F)
     strength = np.sqrt(f * between / (f * between + within))
-    return np.array([f, np.full(len(f), between), special.fdtrc(between, within, f), strength])
+    return np.array([f, special.fdtrc(between, within, f), strength])
+
+
+def _independence(labels: np.ndarray, classes: np.ndarray, as_counts: bool) -> np.ndarray:
+    """Pearson's test. Beside F tests, its statistic is divided by its freedom, to F's scale."""
+    counts = crosstab(labels, classes).count
+    expected, freedom = expected_freq(counts), np.prod(np.subtract(counts.shape, 1))
+    statistic = (np.square(counts - expected) / expected).sum()
+    cramers_v = np.sqrt(statistic / len(labels) / (min(counts.shape) - 1))
+    shown = statistic if as_counts else statistic / freedom
+    return np.array([[shown], [special.chdtrc(freedom, statistic)], [cramers_v]])
