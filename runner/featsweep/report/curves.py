@@ -1,0 +1,192 @@
+"""Score against the number of features, and how far searches fall short of the optimum."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from featsweep.report.blocks import Block, Chart, Column, Section, Table
+from featsweep.report.canvas import COLOURS, DASHED, DOTTED, MUTED, Canvas, Series, pen, plot
+from featsweep.report.run import ALL, Board, Entry, Run
+from featsweep.report.words import SEARCH_SCORE, listed, sentences
+
+MOST_SUBSETS = 50
+_CURVES = {"test_score": "held-out", "search_score": SEARCH_SCORE, "train_score": "training rows"}
+_SIZE = "number of features"
+
+
+def sizes(run: Run) -> Section:
+    path = run.table("path", f"job fold size {' '.join(_CURVES)}")
+    return Section(
+        "Score against size",
+        f"Only a held-out score says how a subset does on new rows. The {SEARCH_SCORE} is the one "
+        "that the features, or their number, were chosen by, so it flatters them, as does the "
+        "score on the training rows.",
+        run.by_board(partial(_sizes, run, dict(iter(path.groupby("job"))))),
+    )
+
+
+def _sizes(run: Run, paths: dict[str, pd.DataFrame], board: Board) -> list[Block]:
+    entries = [e for e in board.entries if any(job in paths for job in e.ids)]
+    shown = [(entry, _path(entry, paths)) for entry in entries[: len(COLOURS)]]
+    shown = [(entry, path) for entry, path in shown if path[list(_CURVES)].notna().any(axis=None)]
+    alone = len(run.boards) == 1
+    blocks: list[Block] = []
+    if len(shown) > 1:
+        blocks += _together(run, board, shown, len(entries), wide=len(run.boards) < 3)
+    for entry, path in shown[: run.most_detailed]:
+        blocks += _apart(run, board, entry, path, wide=len(shown) == 1)
+    if alone and shown and shown[0][0].n_folds < 2:
+        blocks.append(_subsets(run, board, *shown[0]))
+    return blocks
+
+
+def _path(entry: Entry, paths: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The outer folds if there are any. Of an unfinished search, the fold that has got furthest."""
+    path = pd.concat([paths[job] for job in entry.ids if job in paths])
+    if entry.ok:
+        return path[path["fold"] != ALL] if entry.outer else path
+    return max((rows for _, rows in path.groupby(["job", "fold"], sort=False)), key=len)
+
+
+def _curve(path: pd.DataFrame, column: str, label: str, place: int) -> list[Series]:
+    """A mean over the folds, at the sizes that every fold has. Some scores have no such size."""
+    scores, size = path[column].to_numpy(float), path["size"].to_numpy()
+    known = np.isfinite(scores)
+    found, counts = np.unique(size[known], return_counts=True)
+    if not found.size:
+        return []
+    n_folds = len(set(zip(path["job"], path["fold"], strict=True)))
+    x = found[counts == n_folds]
+    keep = known & np.isin(size, x)
+    by_size = scores[keep][np.argsort(size[keep], kind="stable")].reshape(-1, n_folds)
+    spread = by_size.std(axis=1, ddof=1) if n_folds > 1 else None
+    return [Series(label, x, by_size.mean(axis=1), pen(place, len(x)), spread)] * bool(x.size)
+
+
+def _drawn(curves: list[Series], guides: list[Series], y_label: str, wide: bool) -> Canvas:
+    x = np.unique(np.concatenate([curve.x for curve in curves]))
+    # A fixed k far beyond max_k would squeeze the curve into a corner.
+    return plot(curves + guides, _SIZE, y_label, wide, log=x[-1] > max(100 * x[0], 5 * len(x)))[0]
+
+
+def _baseline(entries: list[Entry]) -> list[Series]:
+    """Estimators differ in their score on all features, and then no one line serves."""
+    scores = {round(entry.row["baseline_all"], 12) for entry in entries if entry.scored}
+    if len(scores) != 1 or np.isnan(score := scores.pop()):
+        return []
+    return [Series("all features, held-out", None, score, DASHED)]
+
+
+def _bands(curves: list[Series]) -> str:
+    banded = any(curve.spread is not None for curve in curves)
+    return "Means over the folds, with bands of one standard deviation." * banded
+
+
+def _together(
+    run: Run, board: Board, shown: list[tuple[Entry, pd.DataFrame]], total: int, wide: bool
+) -> list[Chart]:
+    held_out = any(path["test_score"].notna().any() for _, path in shown)
+    column = "test_score" if held_out else "search_score"
+    curves = [
+        curve
+        for place, (entry, path) in enumerate(shown)
+        for curve in _curve(path, column, entry.label, place)
+    ]
+    if len(curves) < 2:
+        return []
+    y_label = f"held-out {board.metric}" if held_out else SEARCH_SCORE
+    caption = sentences(
+        f"The {'best' if held_out else 'first'} {len(curves)} of {total}." * (total > len(curves)),
+        _bands(curves),
+        "None of these is a held-out score." * (not held_out),
+    )
+    canvas = _drawn(curves, _baseline([entry for entry, _ in shown]), y_label, wide)
+    return [canvas.chart(run.file_name("size", board.label), "Methods side by side", caption)]
+
+
+def _apart(run: Run, board: Board, entry: Entry, path: pd.DataFrame, wide: bool) -> list[Chart]:
+    curves = [
+        curve
+        for place, (column, label) in enumerate(_CURVES.items())
+        for curve in _curve(path, column, label, place)
+    ]
+    if not curves:
+        return []
+    guides = _baseline([entry])
+    if entry.ok and (size := entry.row["n_selected_mean"]):
+        label = "mean size chosen" if len(entry.outer or entry.whole) > 1 else "size chosen"
+        guides.append(Series(label, size, None, DOTTED))
+    caption = sentences(
+        f"Unfinished: fold {path['fold'].iloc[0]} so far." * (not entry.ok),
+        _bands(curves) or "One split into training and held-out rows." * bool(entry.outer),
+        "No score here is held-out." * (not entry.outer),
+    )
+    name = run.file_name("size", board.label, entry.label)
+    return [_drawn(curves, guides, board.metric, wide).chart(name, entry.label, caption)]
+
+
+def _subsets(run: Run, board: Board, entry: Entry, path: pd.DataFrame) -> Table:
+    """With one split, each point of the curve is one subset, which can be named."""
+    job, fold = path[["job", "fold"]].iloc[0]
+    rows = run.table("path", f"fold size features {' '.join(_CURVES)}", [job])
+    rows = rows[rows["fold"] == fold].sort_values("size")
+    scores = [column for column in _CURVES if rows[column].notna().any()]
+    return Table(
+        [
+            Column("Size"),
+            *(Column(_CURVES[column].capitalize()) for column in scores),
+            Column("Features", "long"),
+        ],
+        [
+            [str(row["size"]), *(board.number(row[s]) for s in scores), listed(row["features"], 15)]
+            for row in rows.head(MOST_SUBSETS).to_dict("records")
+        ],
+        f"The subsets of {entry.label} in fold {fold}"
+        + f", the smallest {MOST_SUBSETS}" * (len(rows) > MOST_SUBSETS),
+        folded=True,
+    )
+
+
+def gaps(run: Run) -> Section:
+    table = run.table("optimality", "job size gap").dropna()
+    return Section(
+        "Gap to the optimum",
+        "Exhaustive search finds the best subset of each size. The gap is how far another search’s "
+        f"subset falls below it, on the same inner folds. It is a gap in the {SEARCH_SCORE}, not "
+        "in a held-out one.",
+        run.by_board(partial(_gaps, run, table)) if run.finished and len(table) else [],
+    )
+
+
+def _gaps(run: Run, table: pd.DataFrame, board: Board) -> list[Block]:
+    found = [(entry, table[table["job"].isin(entry.ids)]) for entry in board.entries]
+    found = sorted((pair for pair in found if len(pair[1])), key=lambda pair: pair[1]["gap"].mean())
+    if not found:
+        return []
+    shown = found[: len(COLOURS)]
+    curves = []
+    for place, (entry, rows) in enumerate(shown):
+        mean = rows.groupby("size")["gap"].mean()
+        aside = 0.3 * (place - (len(shown) - 1) / 2) / len(shown)
+        curves.append(Series(entry.label, mean.index + aside, mean, pen(place, len(mean))))
+    optimum = Series("exhaustive optimum", None, 0, DASHED | {"color": MUTED})
+    canvas, _ = plot([*curves, optimum], _SIZE, f"gap in the {SEARCH_SCORE}", wide=True)
+    caption = sentences(
+        "Means of the searches on each fold’s training rows and on all rows." * board.held_out,
+        "Lines are set a little apart sideways, so that equal gaps stay visible.",
+    )
+    titles = ("Mean gap", "Worst gap", "Optimal subsets")
+    summary = [
+        [
+            entry.label,
+            board.number(rows["gap"].mean()),
+            board.number(rows["gap"].max()),
+            f"{(rows['gap'] < 1e-12).sum()} of {len(rows)}",
+        ]
+        for entry, rows in found
+    ]
+    return [
+        canvas.chart(run.file_name("gap", board.label), f"Gap in {board.metric}", caption),
+        Table([Column("Search", "text"), *map(Column, titles)], summary),
+    ]

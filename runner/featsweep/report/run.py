@@ -1,0 +1,269 @@
+"""A run as the report sees it: one board for each data set, with an entry for each method."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from featsweep.report.blocks import Block, Heading, Note
+from featsweep.report.words import number
+from featsweep.store.saved import SavedRun
+from featsweep_algorithms.core.errors import InputError
+
+#: The fold that selects on every row, and so has no held-out score.
+ALL = "all"
+ALPHA = 0.05
+MOST_BOARDS_DRAWN = 12
+_MEANS = "score_mean baseline_all baseline_random stability n_selected_mean precision recall"
+_SUMMARY = f"job status error metric n_features features stability_low stability_high {_MEANS}"
+_FOLDS = "job fold n_test n_selected search_score train_score test_score"
+_COMPARISONS = "test scope a b job_a job_b n difference p_value p_holm note"
+
+
+class Job(msgspec.Struct):
+    job: str
+    data: str
+    config: dict[str, Any]
+    names: dict[str, str]
+    swept: dict[str, Any]
+    notes: list[str] = []
+
+
+class Data(msgspec.Struct):
+    name: str
+    description: list[str]
+
+
+class Manifest(msgspec.Struct):
+    status: str
+    command: list[str]
+    started: str
+    seconds: float
+    versions: dict[str, str]
+    jobs: Annotated[list[Job], msgspec.Meta(min_length=1)]
+    datasets: dict[str, Data]
+
+
+@dataclass
+class Entry:
+    """One method on one data set. It has several jobs where `seed` was swept."""
+
+    label: str
+    #: Its finished jobs, or if there are none, the others. Features are those of the first.
+    jobs: list[Job]
+    #: That job's row of `summary`, with scores averaged over the jobs.
+    row: dict[str, Any]
+    #: The jobs' rows of `folds`: the outer folds, and those that select on all rows.
+    outer: list[dict[str, Any]]
+    whole: list[dict[str, Any]]
+
+    @property
+    def job(self) -> Job:
+        return self.jobs[0]
+
+    @property
+    def ids(self) -> list[str]:
+        return [job.job for job in self.jobs]
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.row["status"] == "ok")
+
+    @property
+    def score(self) -> float:
+        """Held-out, or NaN."""
+        return float(self.row["score_mean"])
+
+    @property
+    def scored(self) -> bool:
+        return not np.isnan(self.score)
+
+    @property
+    def spread(self) -> float:
+        tests = [fold["test_score"] for fold in self.outer]
+        return float(np.std(tests, ddof=1)) if len(tests) > 1 else np.nan
+
+    @property
+    def n_folds(self) -> int:
+        """The outer folds of one job."""
+        return len(self.outer) // len(self.jobs)
+
+    def on_all_rows(self, column: str) -> float:
+        return float(np.mean([fold[column] for fold in self.whole])) if self.whole else np.nan
+
+
+@dataclass
+class Board:
+    """Entries whose scores can be compared: one data set, one evaluation, one metric."""
+
+    label: str
+    metric: str
+    #: The best held-out score comes first. Without one, they keep the order of the sweep.
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def leader(self) -> Entry:
+        return self.entries[0]
+
+    @property
+    def finished(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.ok]
+
+    @property
+    def held_out(self) -> bool:
+        evaluation = self.leader.job.config.get("evaluation", {})
+        return evaluation.get("method") != "none" or bool(evaluation.get("splitter"))
+
+    def number(self, value: float) -> str:
+        """Errors come in the target's own units, so may be tiny or huge."""
+        usual = not self.metric.startswith("neg_") or 0.01 <= abs(value) < 100
+        return number(value, ".3f" if usual else ",.0f" if 100 <= abs(value) < 1e9 else ".3g")
+
+    def score(self, entry: Entry) -> str:
+        spread = "" if np.isnan(entry.spread) else f" ± {self.number(entry.spread)}"
+        return self.number(entry.score) + spread
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        saved = SavedRun(folder)
+        self.folder, self._tables = folder, saved.tables
+        try:
+            self.manifest = msgspec.convert(saved.manifest, Manifest)
+        except msgspec.ValidationError as error:
+            raise InputError(f"The manifest of {folder} is damaged: {error}.") from None
+        self.finished = self.manifest.status == "finished"
+        if self.finished and "summary" not in self._tables:
+            raise InputError(f"{folder} has lost summary.parquet. Restore it, or run it again.")
+        # A live run writes the summary last, so it is read first: the rest are at least as new.
+        rows = {row["job"]: row for row in self.records("summary", _SUMMARY)}
+        waiting = dict.fromkeys(_SUMMARY.split(), np.nan) | {"status": "unfinished", "metric": ""}
+        self.summary = {job.job: rows.get(job.job, waiting) for job in self.manifest.jobs}
+        self._estimators = {job.names["estimator"] for job in self.manifest.jobs}
+        self.boards = self._boards()
+        # These are written at the end, so a resumed run may hold those of its earlier end.
+        self.comparisons = self.records("comparisons", _COMPARISONS) if self.finished else []
+        self._tests = {
+            (row["job_a"], row["job_b"] if isinstance(row["job_b"], str) else None): row["p_holm"]
+            for row in self.comparisons
+            if row["test"] == "corrected t"
+        }
+        self._file_names: set[str] = set()
+
+    def table(self, name: str, columns: str, jobs: Collection[str] | None = None) -> pd.DataFrame:
+        """Some columns and jobs of a table, which may be huge. One that is absent has no rows."""
+        names = columns.split()
+        if name not in self._tables:
+            return pd.DataFrame(columns=names)
+        path = self.folder / f"{name}.parquet"
+        try:
+            with path.open("rb") as stream:
+                return _read(pq.ParquetFile(stream), names, jobs).to_pandas(use_threads=False)
+        except (OSError, KeyError, pa.ArrowException):
+            raise InputError(f"{path} is damaged. Restore it, or run the sweep again.") from None
+
+    def records(self, name: str, columns: str) -> list[dict[str, Any]]:
+        return self.table(name, columns).to_dict("records")
+
+    def p_holm(self, a: Entry, b: Entry | None = None) -> float:
+        """Against `b`, or all features. Tests are within a seed, so a mean over seeds has none."""
+        if len(a.jobs) > 1 or (b and len(b.jobs) > 1):
+            return np.nan
+        pair = (a.job.job, b.job.job if b else None)
+        return float(self._tests.get(pair, self._tests.get(pair[::-1], np.nan)))  # type: ignore[arg-type]
+
+    def method(self, job: Job) -> str:
+        estimator = [job.names["estimator"]] * (len(self._estimators) > 1)
+        settings = _settings(job, lambda key: key != "seed" and not _names_board(key))
+        return ", ".join([job.names["selector"], *estimator, *settings])
+
+    @property
+    def most_detailed(self) -> int:
+        """How many of a board's entries get a figure of their own."""
+        return {1: 6, 2: 2}.get(len(self.boards), 1)
+
+    def by_board(self, build: Callable[[Board], Sequence[Block]]) -> list[Block]:
+        """The blocks of each board that has any, under its name."""
+        blocks: list[Block] = []
+        drawn = 0
+        for board in self.boards:
+            if drawn == MOST_BOARDS_DRAWN:
+                return [*blocks, Note(f"Only {drawn} data sets are drawn. The tables have all.")]
+            if found := build(board):
+                blocks += [*[Heading(board.label)] * (len(self.boards) > 1), *found]
+                drawn += 1
+        return blocks
+
+    def file_name(self, *parts: str) -> str:
+        """A figure's name: safe on any file system and in LaTeX, and unlike the others."""
+        words = (re.sub(r"[^a-z0-9_]+", "-", part.lower())[:40].strip("-") for part in parts)
+        stem = name = "-".join(filter(None, words))
+        copy = 1
+        while name in self._file_names:
+            name = f"{stem}-{(copy := copy + 1)}"
+        self._file_names.add(name)
+        return name
+
+    def _boards(self) -> list[Board]:
+        folds: dict[str, list[dict[str, Any]]] = {}
+        for fold in self.records("folds", _FOLDS):
+            folds.setdefault(fold["job"], []).append(fold)
+        groups: dict[tuple[str, str], dict[str, list[Job]]] = {}
+        for job in self.manifest.jobs:
+            label = ", ".join([job.names["dataset"], *_settings(job, _names_board)])
+            methods = groups.setdefault((label, self.summary[job.job]["metric"]), {})
+            methods.setdefault(self.method(job), []).append(job)
+        boards = []
+        for (label, metric), methods in groups.items():
+            entries = [self._entry(*method, folds) for method in methods.items()]
+            boards.append(Board(label, metric, sorted(entries, key=_standing)))
+        return boards
+
+    def _entry(self, label: str, jobs: list[Job], folds: dict[str, list[dict[str, Any]]]) -> Entry:
+        jobs = [job for job in jobs if self.summary[job.job]["status"] == "ok"] or jobs
+        rows = [self.summary[job.job] for job in jobs]
+        means = {key: sum(row[key] for row in rows) / len(rows) for key in _MEANS.split()}
+        own = [fold for job in jobs for fold in folds.get(job.job, ())]
+        outer, whole = ([f for f in own if (f["fold"] == ALL) == side] for side in (False, True))
+        return Entry(label, jobs, rows[0] | means, outer, whole)
+
+
+def _standing(entry: Entry) -> tuple[Any, ...]:
+    """Of two equal scores, the one that needs fewer features is ahead."""
+    if entry.scored:
+        return 0, -round(entry.score, 12), entry.row["n_selected_mean"]
+    return 1, not entry.ok, entry.row["status"] == "failed"
+
+
+def _names_board(key: str) -> bool:
+    return key.partition(".")[0] in ("dataset", "evaluation", "scoring", "experiment")
+
+
+def _settings(job: Job, wanted: Callable[[str], bool]) -> list[str]:
+    return [
+        f"{re.sub(r'^(dataset[.](source[.])?|selector[.])', '', key)}={value}"
+        for key, value in job.swept.items()
+        if wanted(key) and value is not None and key != "prefilter"
+    ]
+
+
+def _read(file: pq.ParquetFile, columns: list[str], jobs: Collection[str] | None) -> pa.Table:
+    parts = [file.schema_arrow.empty_table().select(columns)]
+    wanted = pa.array(list(jobs or ()), pa.string())
+    for group in range(file.num_row_groups):
+        if jobs is None:
+            parts.append(file.read_row_group(group, columns, use_threads=False))
+            continue
+        # A job's rows lie together, so most row groups need not be unpacked.
+        keep = pc.is_in(file.read_row_group(group, ["job"], use_threads=False)["job"], wanted)
+        if pc.any(keep).as_py():
+            parts.append(file.read_row_group(group, columns, use_threads=False).filter(keep))
+    return pa.concat_tables(parts)

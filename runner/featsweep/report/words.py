@@ -1,0 +1,33 @@
+"""Numbers and lists as the report writes them."""
+
+import math
+from collections.abc import Sequence
+
+NO_VALUE = "–"
+#: What the score that a selection went by is called, wherever it appears.
+SEARCH_SCORE = "search’s own score"
+
+
+def number(value: float, form: str = ".3f") -> str:
+    return NO_VALUE if math.isnan(value) else format(value, f"z{form}")
+
+
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else number(value)
+
+
+def p_equals(value: float) -> str:
+    return f"p {'' if value < 0.001 else '= '}{p_value(value)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return (", ".join(names[:most]) or "none") + more
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
