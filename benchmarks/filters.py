@@ -21,9 +21,9 @@ from sklearn.linear_model import LassoCV, LogisticRegression, LogisticRegression
 from sklearn.model_selection import ShuffleSplit
 from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier
-from timing import PUBLIC_DATA, best_time, show
 
 import featsweep as ours
+from timing import PUBLIC_DATA, best_time, show
 
 #: A wrapper may add 10%.
 WRAPPED = 0.91

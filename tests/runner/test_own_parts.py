@@ -66,9 +66,9 @@ FILES = {
     "selector/watched.yaml": "{_target_: parts.Watched, n_neighbors: 5}",
     "selector/spread.yaml": "{_target_: parts.spread, power: 2}",
     "selector/ks.yaml": "_target_: own_selector.KolmogorovSmirnov",
-    "selector/varied.yaml": "{_target_: sklearn.feature_selection.VarianceThreshold, threshold: 0.3}",
+    "selector/varied.yaml": "_target_: sklearn.feature_selection.VarianceThreshold\nthreshold: 0.3",
     "estimator/bayes.yaml": "_target_: parts.Bayes",
-    "evaluation/thirds.yaml": "{method: cv, splitter: {_target_: parts.EveryThird}, inner_folds: 2}",
+    "evaluation/thirds.yaml": "method: cv\nsplitter: {_target_: parts.EveryThird}\ninner_folds: 2",
 }
 X, y = (part[::2] for part in load_iris(return_X_y=True))
 

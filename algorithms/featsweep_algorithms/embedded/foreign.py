@@ -1,6 +1,7 @@
 """Runs somebody else's selector or score function as one of ours."""
 
 from collections.abc import Sequence
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -62,7 +63,9 @@ class Foreign(Ranker):
     @property
     def sizes_itself(self) -> bool:
         """Whether the selector decides how many features to keep. It is known before `fit`."""
-        return hasattr(self.selector, "get_support")
+        # Boruta has only `transform` to show for it; skrebate's merely cuts a ranking at a count.
+        has = partial(hasattr, self.selector)
+        return has("get_support") or (has("transform") and not has("n_features_to_select"))
 
     def check(self, table: Table, target: Target) -> None:
         if isinstance(self.selector, type):

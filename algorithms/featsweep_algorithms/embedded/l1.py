@@ -1,6 +1,8 @@
 """The Lasso, and L1-penalised logistic regression."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -31,7 +33,7 @@ class L1Selector(Penalised):
     n_features_to_select : a count or a fraction.
     penalties : how many to try, or a list of them. They weigh the L1 norm against the mean loss,
         like `Lasso`'s `alpha`; logistic regression's `C` is `1 / (penalty * rows)`.
-    cv : a number of stratified folds, or a splitter.
+    cv : a number of stratified folds, a splitter, or a list of (train, test) rows.
     rule : "best" (the lowest loss) or "one_se" (the strongest penalty within a standard error).
     task : "auto", "classification" or "regression".
     n_jobs : local cores to use; all by default. It never changes the result.
@@ -78,42 +80,24 @@ class L1Selector(Penalised):
         folds = folds_of(self.cv, target) if isinstance(grid, int) or len(grid) > 1 else ()
         every_row = np.arange(table.n_rows)
         problem = _Folded(table, target, ((every_row, every_row), *folds))
-        [found] = executor.map(_survey, problem, [None])
-        shape, self._pull = (table.n_rows, len(found["levels"])), found["pull"]
+        [survey] = executor.map(_survey, problem, [None])
+        n_columns, self._pull = len(survey["levels"]), survey["pull"]
         if isinstance(grid, int):
-            weakest = 1e-3 if shape[0] > shape[1] else 1e-2
+            weakest = 1e-3 if table.n_rows > n_columns else 1e-2
             # A hair above the first entry, so that rounding cannot leave a weight there.
-            penalties = (found["strongest"] or 1) * (1 + 1e-9) * np.geomspace(1, weakest, grid)
+            penalties = (survey["strongest"] or 1) * (1 + 1e-9) * np.geomspace(1, weakest, grid)
         else:
             penalties = grid
-
-        n_models = len(modelled_classes(target)) if target.is_classes else 1
-        fits = [(fold, model) for fold in range(len(problem.folds)) for model in range(n_models)]
-        starts = [(np.array([shape[1]]), np.zeros(1))] * len(fits)
-        path = np.zeros((len(penalties), n_models, shape[1] + 1))
-        losses = np.zeros((len(penalties), len(problem.folds)))
-        stage = len(penalties) if solves_whole(shape, target.is_classes) else STAGE
-        for first in range(0, len(penalties), stage):
-            done = min(first + stage, len(penalties))
-            items = [
-                (*fit, penalties[first:done], *at) for fit, at in zip(fits, starts, strict=True)
-            ]
-            results = executor.map(_follow, problem, items)
-            for (fold, model), (places, values, loss) in zip(fits, results, strict=True):
-                losses[first:done, fold] += loss
-                if fold == 0:
-                    path[first:done, model, places] = values
-            starts = [(places, values[-1]) for places, values, _ in results]
+        for path, losses in _stages(problem, n_columns, penalties, executor):
             # Past the best penalty, the dense end of the path is the slow part and decides nothing.
-            if isinstance(grid, int) and np.count_nonzero(path[done - 1]) > WORKING_SET:  # noqa: SIM102
-                if losses[:done, 1:].mean(axis=1).argmin() < done - 2:
-                    break
-        self._stopped = done < len(penalties)
-        held_out = losses[:done, 1:] if folds else np.full((1, 1), np.nan)
+            dense = isinstance(grid, int) and np.count_nonzero(path[-1]) > WORKING_SET
+            if dense and losses.mean(axis=1).argmin() < len(path) - 2:
+                break
+        self._stopped = len(path) < len(penalties)
+        losses = losses if folds else np.full((1, 1), np.nan)
         unit = 1 if target.is_classes else target.values.var()
-        found = found | {"penalties": penalties[:done], "path": path[:done, :, :-1]}
-        found["losses"] = held_out.mean(axis=1)
-        return self._keep(table, target, found, choose_size(self.rule, -held_out / unit))
+        found = {"penalties": penalties[: len(path)], "path": path, "losses": losses.mean(axis=1)}
+        return self._keep(table, target, survey | found, choose_size(self.rule, -losses / unit))
 
     def _order(self, scores: np.ndarray) -> np.ndarray:
         sizes = np.array([weight_norms(weights, self._bounds) for weights in self.coef_path_])
@@ -130,6 +114,31 @@ class _Folded(Linear):
     folds: tuple[Fold, ...]
 
 
+def _stages(
+    problem: _Folded, n_columns: int, penalties: np.ndarray, executor: Executor
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yields the path so far, (penalty, model, column), and its losses, (penalty, inner fold)."""
+    target, n_folds = problem.target, len(problem.folds)
+    n_models = len(modelled_classes(target)) if target.is_classes else 1
+    fits = list(product(range(n_folds), range(n_models)))
+    starts = [(np.array([n_columns]), np.zeros(1))] * len(fits)
+    path = np.zeros((len(penalties), n_models, n_columns + 1))
+    losses = np.zeros((len(penalties), n_folds))
+    whole = solves_whole((problem.table.n_rows, n_columns), target.is_classes)
+    length = len(penalties) if whole else STAGE
+    executor.expect(len(fits) * math.ceil(len(penalties) / length))
+    for first in range(0, len(penalties), length):
+        stage = slice(first, first + length)
+        items = [(*fit, penalties[stage], *start) for fit, start in zip(fits, starts, strict=True)]
+        results = executor.map(_follow, problem, items)
+        for (fold, model), (places, values, loss) in zip(fits, results, strict=True):
+            losses[stage, fold] += loss
+            if fold == 0:
+                path[stage, model, places] = values
+        starts = [(places, values[-1]) for places, values, _ in results]
+        yield path[: stage.stop, :, :-1], losses[: stage.stop, 1:]
+
+
 def _survey(problem: _Folded, _: Sequence[None]) -> list[dict[str, Any]]:
     """How hard the loss pulls on each feature while all weights are zero."""
     X, bounds = problem.design
@@ -139,7 +148,7 @@ def _survey(problem: _Folded, _: Sequence[None]) -> list[dict[str, Any]]:
     return [{"pull": weight_norms(gradient, bounds), "strongest": strongest, **problem.layout}]
 
 
-def _follow(problem: _Folded, items: Sequence[tuple[Any, ...]]) -> list[tuple[np.ndarray, ...]]:
+def _follow(problem: _Folded, items: Sequence[tuple[Any, ...]]) -> list[Any]:
     """For a stretch of one fold's path: the places in use, their values, and the test losses."""
     X, logistic, results = problem.design.matrix, problem.target.is_classes, []
     for fold, model, penalties, places, values in items:

@@ -28,8 +28,8 @@ class Training(Shared):
 
 
 def check_folds(cv: Any) -> None:
-    """`cv` must be a number of folds or a splitter."""
-    if isinstance(cv, str) or not hasattr(cv, "split"):
+    """`cv` must be a number of folds, a splitter, or a list of (train, test) rows."""
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, list | tuple)):
         require_count("cv", cv, 2)
 
 
@@ -40,7 +40,8 @@ def folds_of(cv: Any, target: Target) -> tuple[Fold, ...]:
     """
     y = target.values
     if not isinstance(cv, Integral):
-        return tuple((train, test) for train, test in check_cv(cv).split(np.empty((len(y), 1)), y))
+        splits = check_cv(cv).split(np.empty((len(y), 1)), y)
+        return tuple((np.asarray(train), np.asarray(test)) for train, test in splits)
     count, fold = min(int(cv), len(y)), np.empty(len(y), np.int64)
     fold[np.argsort(y, kind="stable")] = np.arange(len(y)) % count
     return tuple((np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(count))

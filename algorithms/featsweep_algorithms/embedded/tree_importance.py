@@ -27,7 +27,7 @@ class TreeImportance(Ranker):
         "permutation" (how much shuffling it raises the Brier score, or lowers R², on unseen rows).
     n_estimators : trees in the default forest, which tries the root of the columns at a node.
     estimator : a model to use in place of that forest. Permutation works with any model.
-    cv : for permutation, a number of stratified folds or a splitter.
+    cv : for permutation, a number of stratified folds, a splitter, or (train, test) rows.
     n_repeats : for permutation, shuffles of each feature in each fold.
     random_state : seeds the shuffles, and a model that has no seed of its own.
     task : "auto", "classification" or "regression".

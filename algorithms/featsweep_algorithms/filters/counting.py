@@ -144,7 +144,7 @@ def _count_bits(
             for level in range(len(pivot)):
                 cell = 0
                 for word in range(words.shape[1]):
-                    cell += _popcount(words[np.uint64(code), word] & pivot[level, word])
+                    cell += _popcount(words[np.uint64(code), word] & pivot[level, word])  # type: ignore[call-arg]
                 of_pairs += terms[cell]
                 totals[level] += cell
                 size += cell

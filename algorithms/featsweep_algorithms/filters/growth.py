@@ -31,6 +31,44 @@ class Pieces(NamedTuple):
     def where(self, kept: np.ndarray) -> "Pieces":
         return Pieces(self.row[kept], self.node[kept], self.weight[kept])
 
+    def counts(self, labels: np.ndarray, n_nodes: int) -> np.ndarray:
+        """The weight of each class in each node."""
+        n_classes = int(labels.max()) + 1
+        cells = self.node * n_classes + labels[self.row]
+        return np.bincount(cells, self.weight, n_nodes * n_classes).reshape(n_nodes, n_classes)
+
+
+class Splitter:
+    """Finds the best split of every node of a level. Later levels may not bring rows back."""
+
+    def __init__(self, shared: Columns) -> None:
+        self.table, self.labels = shared.table, shared.labels
+        n_rows, shape = self.table.n_rows, self.table.shape[::-1]
+        self.order, self.values, self.width = np.empty(shape, np.uint32), np.empty(shape), n_rows
+        for start, stop in column_blocks(self.table):
+            block = shared.read(start, stop)
+            self.order[start:stop] = rows = sorted_rows(block)
+            self.values[start:stop] = np.take_along_axis(block, rows, axis=1)
+        self.terms = np.arange(n_rows + 2) * np.log2(np.maximum(np.arange(n_rows + 2), 1))
+
+    def split(self, pieces: Pieces, n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each node's feature (-1: none can split it), gain and threshold (NaN: by value)."""
+        feature, found = np.full(n_nodes, -1), np.zeros((n_nodes, 3))
+        if len(pieces.row):
+            # The kernel pays for each node in every column, so it gets only those that hold rows.
+            held = np.bincount(pieces.node, minlength=n_nodes) > 0
+            first = np.searchsorted(pieces.row, np.arange(self.table.n_rows + 1))
+            columns = self.order, self.values, self.width, self.table.discrete
+            rows = first, (np.cumsum(held) - 1)[pieces.node], self.labels[pieces.row], pieces.weight
+            counts = pieces.counts(self.labels, n_nodes)[held]
+            feature[held], found[held] = _best_splits(*columns, *rows, counts, self.terms)
+            self.width = int(np.count_nonzero(np.diff(first)))
+        gain, below, above = found.T
+        # Between neighbouring floats, the midpoint may round up to the higher one.
+        threshold = np.where((middle := below / 2 + above / 2) < above, middle, below)
+        threshold[(feature < 0) | self.table.discrete[feature]] = np.nan
+        return feature, gain, threshold
+
 
 def grow(shared: Columns, _: Sequence[None]) -> list[dict[str, Any]]:
     """The tree as arrays over its nodes, level by level.
@@ -38,62 +76,30 @@ def grow(shared: Columns, _: Sequence[None]) -> list[dict[str, Any]]:
     `branch` is the value that leads to a node, or 0 and 1 for the sides of its parent's
     `threshold`. `feature` is -1 at a leaf. `trimmed` says whether gaps forced the shortcut.
     """
-    table, labels = shared.table, shared.labels
-    n_rows, n_classes = table.n_rows, int(labels.max()) + 1
-    order, values = _sorted_columns(shared)
-    terms = np.arange(n_rows + 2) * np.log2(np.maximum(np.arange(n_rows + 2), 1))
+    table, splitter, n_rows = shared.table, Splitter(shared), shared.table.n_rows
     pieces = Pieces(np.arange(n_rows), np.zeros(n_rows, np.int64), np.ones(n_rows))
     parent, branch = np.array([-1]), np.array([np.nan])
     levels: list[tuple[np.ndarray, ...]] = []
-    width, n_nodes, trimmed = n_rows, 0, False
-    while len(parent):
-        cells = pieces.node * n_classes + labels[pieces.row]
-        counts = np.bincount(cells, pieces.weight, len(parent) * n_classes).reshape(-1, n_classes)
+    nodes_above, trimmed = 0, False
+    while n_nodes := len(parent):
+        counts = pieces.counts(shared.labels, n_nodes)
+        minority = np.sort(counts, axis=1)[:, :-1].sum(axis=1)[pieces.node]
         trimmed = trimmed or len(pieces.row) > max(MOST_PIECES, 2 * n_rows)
-        minority = np.sort(counts, axis=1)[:, :-1].sum(axis=1)
-        impure = minority >= 1 if trimmed else minority > 0
-        pieces = pieces.where(impure[pieces.node] & (pieces.weight >= trimmed * LIGHTEST_PIECE))
-
-        feature, found = np.full(len(parent), -1), np.zeros((len(parent), 3))
-        if len(pieces.row):
-            first = np.searchsorted(pieces.row, np.arange(n_rows + 1))
-            open_nodes = np.flatnonzero(impure)
-            place = (np.cumsum(impure) - 1)[pieces.node]
-            held = np.bincount(
-                place * n_classes + labels[pieces.row], pieces.weight, len(open_nodes) * n_classes
-            ).reshape(-1, n_classes)
-            columns = (order, values, width, table.discrete)
-            rows = (first, place, labels[pieces.row], pieces.weight)
-            feature[open_nodes], found[open_nodes] = _best_splits(*columns, *rows, held, terms)
-            width = int(np.count_nonzero(np.diff(first)))
-        gain, below, above = found.T
-        middle = below / 2 + above / 2
-        numeric = (feature >= 0) & ~table.discrete[feature]
-        threshold = np.where(numeric, np.where(middle < above, middle, below), np.nan)
-        depth = np.full(len(parent), len(levels))
+        impure = (minority >= 1) & (pieces.weight >= LIGHTEST_PIECE) if trimmed else minority > 0
+        pieces = pieces.where(impure)
+        feature, gain, threshold = splitter.split(pieces, n_nodes)
+        depth = np.full(n_nodes, len(levels))
         levels.append((parent, branch, depth, counts, feature, gain, threshold))
 
         pieces = pieces.where(feature[pieces.node] >= 0)
-        value = table.dense[pieces.row, feature[pieces.node]].astype(float)
-        sided = numeric[pieces.node] & ~np.isnan(value)
-        pieces, parent, branch = _descend(
-            pieces, np.where(sided, value > threshold[pieces.node], value), len(feature)
-        )
-        parent += n_nodes
-        n_nodes += len(feature)
+        value, cut = table.dense[pieces.row, feature[pieces.node]], threshold[pieces.node]
+        branches = np.where(np.isnan(value) | np.isnan(cut), value, value > cut).astype(float)
+        pieces, parent, branch = _descend(pieces, branches, n_nodes)
+        parent += nodes_above
+        nodes_above += n_nodes
     names = ("parent", "branch", "depth", "counts", "feature", "gain", "threshold")
     tree = dict(zip(names, map(np.concatenate, zip(*levels, strict=True)), strict=True))
     return [{**tree, "trimmed": trimmed}]
-
-
-def _sorted_columns(shared: Columns) -> tuple[np.ndarray, np.ndarray]:
-    shape = shared.table.shape[::-1]
-    order, values = np.empty(shape, np.uint32), np.empty(shape)
-    for start, stop in column_blocks(shared.table):
-        block = shared.read(start, stop)
-        order[start:stop] = rows = sorted_rows(block)
-        values[start:stop] = np.take_along_axis(block, rows, axis=1)
-    return order, values
 
 
 def _descend(
@@ -176,7 +182,7 @@ def _best_splits(
         for place in range(n_known):
             row, value = rows[place], column[place]
             for piece in range(first[row], first[row + 1]):
-                node = np.uint64(nodes[np.uint64(piece)])
+                node = np.uint64(nodes[np.uint64(piece)])  # type: ignore[assignment]
                 passed = state[node, PASSED]
                 if passed > 0 and value != state[node, LAST]:
                     state[node, SPLITS] = 1.0

@@ -123,9 +123,9 @@ class Univariate(Ranker):
         return order[np.argsort(ranked, kind="stable")]
 
     def _n_eligible(self) -> int:
-        if self.fdr is None:
+        if self.fdr is None or (rates := self.qvalues_) is None:
             return self.n_features_in_
-        return int(np.count_nonzero(np.less_equal(self.qvalues_, self.fdr)))
+        return int(np.count_nonzero(rates <= self.fdr))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

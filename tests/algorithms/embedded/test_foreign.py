@@ -74,6 +74,10 @@ def test_a_bare_support_bounds_the_selection():
         def fit(self, X, y):
             self.support_ = np.arange(X.shape[1]) % 2 == 1
 
+        def transform(self, X):
+            return X[:, self.support_]
+
+    assert Foreign(Odd()).sizes_itself
     assert Foreign(Odd(), 10).fit(X, y).get_support(indices=True).tolist() == [1, 3, 5, 7, 9, 11]
 
 

@@ -58,6 +58,13 @@ def test_the_whole_logistic_path_is_optimal(seed, n_features):
         np.testing.assert_allclose(pull[weights != 0], np.sign(weights[weights != 0]), atol=0.03)
 
 
+def test_folds_may_be_listed():
+    X, y = linear_problem(40, 5, 2)
+    listed = [(train.tolist(), test.tolist()) for train, test in KFold(3).split(X)]
+    one, other = (L1Selector(cv=cv).fit(X, y).cv_losses_ for cv in (listed, KFold(3)))
+    np.testing.assert_array_equal(one, other)
+
+
 def test_l1_says_whether_it_is_sparse():
     few = L1Selector(3, rule="one_se").fit(*linear_problem(200, 30, 3))
     assert few.get_support(indices=True).tolist() == [0, 1, 2]
