@@ -56,9 +56,6 @@ class Cells:
         part, position = self._homes[column]
         return None if part < 0 else self.parts[part].values[:, position]
 
-    def place(self, row: int, column: int) -> str:
-        return f"Row {self.rows[row]}, column {self.header.names[column]!r}"
-
 
 def narrowest(values: np.ndarray) -> np.dtype:
     """The smallest of uint8, int8, float32 and float64 that holds `values` exactly."""
@@ -90,7 +87,13 @@ def require_memory(n_rows: int, n_columns: int, cell_bytes: int) -> None:
 
     if size > MEMORY_LIMIT / 3:
         raise InputError(
-            f"{n_rows:,} rows by {n_columns:,} columns need {size / 1e9:,.1f} GB as a dense matrix. "
-            f"The limit is a third of this machine's memory, {MEMORY_LIMIT / 3e9:,.1f} GB: "
+            f"{n_rows:,} rows by {n_columns:,} columns need {size / 1e9:,.1f} GB as a dense "
+            f"matrix. The limit is a third of this machine's memory, {MEMORY_LIMIT / 3e9:,.1f} GB: "
             "use fewer rows or columns, or a larger machine."
         )
+
+
+def as_slice(positions: np.ndarray) -> np.ndarray | slice:
+    """Rising `positions` as a slice where they are a run, since a slice copies nothing."""
+    is_run = positions[-1] - positions[0] == len(positions) - 1
+    return slice(positions[0], positions[-1] + 1) if is_run else positions

@@ -8,6 +8,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from statistics import mode
 from typing import NamedTuple
 
@@ -16,12 +17,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from featsweep.data.cells import narrowed
+from featsweep.data.cells import as_slice, narrowed
 from featsweep.data.config import DatasetConfig
 from featsweep.data.layout import Layout
 from featsweep.data.naming import PADDING
 from featsweep.data.notation import gaps, matches, plain
 from featsweep_algorithms.core.intake import MOST_LEVELS
+
+# Arrow spends time and memory on each column of each chunk.
+_MOST_COLUMNS = 200
 
 
 class Chunk(NamedTuple):
@@ -44,7 +48,7 @@ class BadRow(Exception):
 def records(
     lines: Iterable[str], separator: str, strict: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row's first line, from 0, and its cells. A space as separator means any run of blanks."""
+    """Each row's first line, from 0, and its cells. A space as separator is any run of blanks."""
     csv.field_size_limit(2**31 - 1)
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
@@ -74,54 +78,84 @@ class ChunkReader:
         text |= {column for column, cells in enumerate(levels) if not words.isdisjoint(cells)}
         self.text = np.array(sorted(text), int)
         self.groups = _groups(levels, text, layout.header.present(config.target))
-        length = max(self.width, mode(len(cells) for _, cells in layout.body))
-        self.options = self._arrow_options(length)
+        # A trailing separator makes one more column, which must stay empty.
+        self.length = max(self.width, mode(len(cells) for _, cells in layout.body))
 
     def read(self, text: str) -> Chunk:
-        return self._regular(text) or self._irregular(text)
+        with suppress(pa.ArrowInvalid):
+            if self._is_unpadded(text):
+                convert = self._as_one_column if self.length > _MOST_COLUMNS else self._by_column
+                if chunk := convert(text):
+                    return chunk
+        return self._irregular(text)
 
-    def _arrow_options(self, length: int) -> dict[str, object]:
-        names = [str(column) for column in range(length)]
-        # A trailing separator makes a last column, which must stay empty.
-        kinds = [pa.float64()] * self.width + [pa.null()] * (length - self.width)
-        for column in self.text:
-            kinds[column] = pa.large_string()
-        order = np.concatenate([*self.groups, self.text, np.arange(self.width, length)])
-        return {
-            "read_options": arrow_csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=2**31 - 1
+    def _is_unpadded(self, text: str) -> bool:
+        if self.separator == " ":
+            return not any(blanks in text for blanks in ("  ", "\t", "\n ")) and text[0] != " "
+        if '"' not in text or ' "' not in text:
+            return True
+        return not re.search(f'(?:^|[\n{re.escape(self.separator)}]) +"', text)
+
+    def _arrow_table(self, data: bytes, kinds: list[pa.DataType]) -> pa.RecordBatch:
+        names = [str(column) for column in range(len(kinds))]
+        table = arrow_csv.read_csv(
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**31 - 1),
+            arrow_csv.ParseOptions(
+                delimiter=self.separator,
+                quote_char='"' if b'"' in data else False,
+                ignore_empty_lines=False,
             ),
-            "parse_options": arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-            "convert_options": arrow_csv.ConvertOptions(
+            arrow_csv.ConvertOptions(
                 column_types=dict(zip(names, kinds, strict=True)),
-                include_columns=[names[column] for column in order],
                 null_values=[pad + gap for gap in self.gaps for pad in ("", " ")],
+                strings_can_be_null=True,
                 decimal_point=self.decimal or ".",
             ),
-        }
+        )
+        return table.combine_chunks().to_batches()[0]
 
-    def _regular(self, text: str) -> Chunk | None:
-        quoted = '"' in text
-        if quoted and f'{self.separator} "' in text:
+    def _by_column(self, text: str) -> Chunk | None:
+        kinds = [pa.float64()] * self.width + [pa.null()] * (self.length - self.width)
+        for column in self.text:
+            kinds[column] = pa.large_string()
+        batch = self._arrow_table(text.encode(), kinds)
+        n_rows = batch.num_rows
+        if '"' in text and n_rows != text.count("\n"):
             return None
-        if self.separator == " " and any(blanks in text for blanks in ("  ", "\t", "\n ", " \n")):
+        blocks = [
+            batch.select(columns.tolist()).to_tensor(null_to_nan=True).to_numpy()
+            for columns in self.groups
+        ]
+        texts = [pa.array([], pa.large_string()), *batch.select(self.text.tolist()).columns]
+        return _chunk(n_rows, np.arange(n_rows), blocks, self.text, pa.concat_arrays(texts))
+
+    def _as_one_column(self, text: str) -> Chunk | None:
+        """With a line for each cell, a wide table costs Arrow no more than a narrow one."""
+        data, separator = text.encode(), self.separator.encode()
+        lines = data.split(b"\n")[:-1]
+        if any(line.count(separator) != self.length - 1 for line in lines):
             return None
-        try:
-            table = arrow_csv.read_csv(pa.py_buffer(text.encode()), **self.options)
-        except pa.ArrowInvalid:
+        shape = (len(lines), self.length)
+        kind = pa.large_string() if len(self.text) else pa.float64()
+        cells = self._arrow_table(data.replace(separator, b"\n"), [kind]).column(0)
+        if len(cells) != shape[0] * shape[1]:
             return None
-        n_rows = table.num_rows
-        if quoted and n_rows != text.count("\n") + (not text.endswith("\n")):
+        words = pa.array([], pa.large_string())
+        if len(self.text):
+            words = cells.take((self.text[:, None] + self.length * np.arange(len(lines))).ravel())
+            is_text = np.zeros(shape, bool)
+            is_text[:, self.text] = True
+            cells = pc.if_else(is_text.ravel(), None, cells)
+            if " " in text:
+                cells = pc.ascii_trim_whitespace(cells)
+            if self.decimal == ",":
+                cells = pc.replace_substring(pc.replace_substring(cells, ".", "!"), ",", ".")
+        numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False).reshape(shape)
+        if not np.isnan(numbers[:, self.width :]).all():
             return None
-        (batch,) = table.combine_chunks().to_batches()
-        blocks, start = [], 0
-        for columns in self.groups:
-            numbers = batch.select(range(start, start + len(columns)))
-            blocks.append(numbers.to_tensor(null_to_nan=True).to_numpy())
-            start += len(columns)
-        texts = [batch.column(start + at) for at in range(len(self.text))]
-        cells = pa.concat_arrays(texts) if texts else pa.array([], pa.large_string())
-        return _chunk(n_rows, np.arange(n_rows), blocks, self.text, cells)
+        blocks = [numbers[:, as_slice(columns)] for columns in self.groups]
+        return _chunk(len(lines), np.arange(len(lines)), blocks, self.text, words)
 
     def _irregular(self, text: str) -> Chunk:
         lines, cells = self._split(text)
@@ -136,8 +170,7 @@ class ChunkReader:
         numerals = pc.replace_substring(cells.filter(is_number.ravel()), ",", ".")
         numbers[is_number] = numerals.cast(pa.float64())
         is_word = ~is_number & ~is_gap
-        is_word[:, self.text] = True
-        worded = np.flatnonzero(is_word.any(axis=0))
+        worded = np.union1d(self.text, np.flatnonzero(is_word.any(axis=0)))
         positions = worded[:, None] + self.width * np.arange(len(lines))
         words = cells.take(pa.array(positions.ravel(), mask=~is_word.T[worded].ravel()))
         blocks = [numbers[:, columns] for columns in self.groups]
@@ -151,7 +184,7 @@ class ChunkReader:
         except BadRow:
             # A space after a closing quote does no harm. A quote that swallows rows does.
             rows = list(records(io.StringIO(text), self.separator))
-            if len(rows) < text.count("\n") + (not text.endswith("\n")):
+            if len(rows) < text.count("\n"):
                 raise
         for line, row in rows:
             if not any(cell.strip(PADDING) for cell in row):
@@ -175,8 +208,8 @@ class ChunkReader:
 def _groups(levels: list[set[str]], text: set[int], target: set[int]) -> list[np.ndarray]:
     """The columns of numbers, in groups that each become a matrix.
 
-    With the target apart, the features often need no further copy. Where nearly all have few values,
-    the others stand apart too, so that one id or covariate does not widen every SNP.
+    With the target apart, the features often need no further copy. Where nearly all have few
+    values, the others stand apart too, so that one id or covariate does not widen every SNP.
     """
     features = [
         column for column in range(len(levels)) if column not in text and column not in target

@@ -1,5 +1,7 @@
 """Decides what one column holds: numbers, labels, or nothing that a selector should see."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +39,7 @@ class ColumnReader:
         self.unmerged: list[str] = []
 
     def read(self, column: int, kind: str | None, wanted: bool, is_target: bool = False) -> Column:
-        """`kind` is the declared one, if any. Only a column that is not `wanted` can be `Unusable`."""
+        """`kind` is the declared one, if any. A `wanted` column is never `Unusable`."""
         if column not in self.cells.words:
             numbers = self.cells.numbers(column)
             assert numbers is not None
@@ -67,17 +69,41 @@ class ColumnReader:
                 return Column(_looked_up(codes, used, self.lexicon.numbers[used]))
             if not wanted and ids.is_free_text(len(used), int(counts.sum())):
                 raise Unusable("an id or free text")
+        elif not wanted and len(used) == len(codes) > MOST_LEVELS:
+            raise Unusable("an id or free text")
         return self._labels(column, codes, used, counts, is_target)
+
+    def place(self, row: int, column: int) -> str:
+        """Where a cell stands in the user's file, for a message. `row` counts within `rows`."""
+        number = self.cells.rows[np.arange(len(self.cells.rows))[self.rows][row]]
+        return f"Row {number}, column {self.cells.header.names[column]!r}"
+
+    def refuse_infinity(self, values: np.ndarray, columns: Sequence[int] | np.ndarray) -> None:
+        if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
+            row, at = divmod(int(infinite.argmax()), values.shape[1])
+            raise InputError(
+                f"{self.place(row, columns[at])}: the value is infinite. Correct it, or set "
+                f"dataset.missing={values[row, at]} to treat it as missing."
+            )
+
+    def repeats_header(self, row: int) -> bool:
+        names, words = self.cells.header.given, self.cells.words
+        if len(words) < len(names):
+            return False
+        codes = np.array([self.lexicon.codes(column)[self.rows][row] for column in sorted(words)])
+        return bool((codes >= 0).all()) and self._texts(codes) == names
 
     def notes(self) -> list[str]:
         notes = []
         if self.merged:
             notes.append(
-                f"Read as one label: {some(self.merged, 3)}. dataset.similar_labels=keep keeps them apart."
+                f"Read as one label: {some(self.merged, 3)}. "
+                "dataset.similar_labels=keep keeps them apart."
             )
         if self.unmerged:
             notes.append(
-                f"Kept as different labels: {some(self.unmerged, 3)}. dataset.similar_labels=merge joins them."
+                f"Kept as different labels: {some(self.unmerged, 3)}. "
+                "dataset.similar_labels=merge joins them."
             )
         return notes
 
@@ -86,9 +112,8 @@ class ColumnReader:
 
     def _first(self, column: int, codes: np.ndarray, among: np.ndarray) -> tuple[str, int]:
         """Where the first of the texts `among` stands, and which it is."""
-        at = int(np.isin(codes, among).argmax())
-        row = np.arange(len(self.cells.rows))[self.rows][at]
-        return self.cells.place(row, column), codes[at]
+        row = int(np.isin(codes, among).argmax())
+        return self.place(row, column), codes[row]
 
     def _holds_numbers(self, used: np.ndarray, counts: np.ndarray) -> bool:
         """Whether the column is meant as numbers, however many of its cells are spoilt."""
@@ -112,19 +137,7 @@ class ColumnReader:
             text = self.lexicon.texts[code].as_py()
             others = int(counts[stray].sum()) - 1
             more = f" (nor are {others:,} more in this column)" if others else ""
-            fix = "Correct it, or list it in dataset.missing if it means no value."
-            if (
-                self.lexicon.is_numeral[code]
-                and text.strip("+-0123456789., ") == ""
-                and text[-1] != "-"
-            ):
-                fix = (
-                    "Say which is the decimal mark: dataset.decimal=comma or dataset.decimal=point."
-                )
-                if self.lexicon.decimal:
-                    fix = f"The decimal mark is taken to be {self.lexicon.decimal!r} (dataset.decimal)."
-            elif self.lexicon.is_amount[code]:
-                fix = "Write it as a plain number, with no unit and any minus sign in front."
+            fix = self._fix(code, text)
             raise InputError(
                 f"{place}: {text[:60]!r} is not a number{more}. {fix} "
                 "If the column holds labels, list it in dataset.categorical."
@@ -137,6 +150,16 @@ class ColumnReader:
                 f"{place}: {self.lexicon.texts[code].as_py()!r} is not in the same currency or "
                 "percent form as the rest of the column. Write them all alike."
             )
+
+    def _fix(self, code: int, text: str) -> str:
+        """What to do about a text that is not a number."""
+        if re.fullmatch(r"[-+]?[0-9 ]*[.,][0-9., ]+", text):
+            if self.lexicon.decimal:
+                return f"The decimal mark here is {self.lexicon.decimal!r} (dataset.decimal)."
+            return "Say which is the decimal mark: dataset.decimal=comma or dataset.decimal=point."
+        if self.lexicon.is_amount[code]:
+            return "Write it as a plain number, with no unit and any minus sign in front."
+        return "Correct it, or list it in dataset.missing if it means no value."
 
     def _days(self, column: int, codes: np.ndarray, used: np.ndarray) -> np.ndarray:
         texts = pd.Series(self._texts(used))

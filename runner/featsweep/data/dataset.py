@@ -30,10 +30,9 @@ class Dataset:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in facts["kinds"].items() if count)
         share = facts["missing_share"]
         missing = f"{100 * share:.2g}% of values missing" if share else "no missing values"
+        features = f"{facts['features']:,} feature{'s' * (facts['features'] > 1)}"
         groups = f" in {facts['groups']:,} groups" if facts["groups"] else ""
-        lines = [
-            f"{facts['rows']:,} rows{groups}, {facts['features']:,} features ({kinds}), {missing}"
-        ]
+        lines = [f"{facts['rows']:,} rows{groups}, {features} ({kinds}), {missing}"]
         lines.append(f"Target {facts['target']}: {facts['task']}{self._spread()}")
         if facts["dropped_rows"]:
             count = facts["dropped_rows"]

@@ -1,11 +1,12 @@
 """Reads CSV and its kin: finds the separator and the layout, then gathers the file's chunks."""
 
-import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import TextIO
 
 import numpy as np
@@ -22,42 +23,45 @@ from featsweep_algorithms.core.errors import InputError
 
 _TOP_CHARACTERS = 1 << 18
 _FEWEST_TOP_LINES = 16
-_CHUNK_CHARACTERS = 1 << 20
-# Arrow pays for each column of each chunk, so a wide table needs long chunks.
-_CHUNK_CHARACTERS_PER_COLUMN = 300
-_CHARACTERS_IN_FLIGHT = 1 << 23
+_CHUNK_CHARACTERS = 1 << 21
+_MOST_THREADS = 8
+_COMMENT = re.compile(r"#[#\s]")
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 def read_delimited(path: Path, config: DatasetConfig) -> Cells:
     with open_text(path, config.encoding) as text:
-        top = _top_lines(islice(text, config.skip_rows, None))
+        comments, top = _top_lines(islice(text, config.skip_rows, None))
     # UTF-16 without a mark is valid UTF-8, but half of it is NUL.
     if top and 4 * top[0].count("\0") > len(top[0]):
         raise wrong_encoding(config.encoding)
     separator = _separator(top, config)
-    layout = find_layout(_rows(top, separator, config.skip_rows), config)
+    layout = find_layout(_rows(top, separator, config.skip_rows + comments), config)
     reader = ChunkReader(layout, separator, _decimal(layout, separator, config), config)
     skipped = layout.body[0][0] - 1
     # Too many does no harm, since memory that is never written is never used.
-    rows_expected = int(
-        1.2 * path.stat().st_size / max(1, np.mean([len(line) for line in top[1:] or top]))
-    )
+    rows_expected = int(1.2 * path.stat().st_size / fmean(map(len, top[len(top) // 2 :])))
     with open_text(path, config.encoding) as text:
         deque(islice(text, skipped), maxlen=0)
         return _gather(_chunks(text, reader), reader, layout, skipped + 1, rows_expected)
 
 
-def _top_lines(lines: Iterator[str]) -> list[str]:
+def _top_lines(lines: Iterator[str]) -> tuple[int, list[str]]:
+    """How many opening comments were passed over, and the lines after them.
+
+    The last comment is kept, since it may be the header.
+    """
     top: list[str] = []
-    filled = size = 0
+    comments = filled = size = 0
     for line in lines:
+        if len(top) == 1 and _COMMENT.match(top[0]) and _COMMENT.match(line):
+            comments, top, filled, size = comments + 1, [], 0, 0
         top.append(line)
         filled += bool(line.strip(PADDING + ",;"))
         size += len(line)
         if filled >= TOP_ROWS or (size > _TOP_CHARACTERS and filled >= _FEWEST_TOP_LINES):
             break
-    return top
+    return comments, top
 
 
 def _rows(lines: list[str], separator: str, skipped: int) -> list[Row]:
@@ -108,11 +112,10 @@ def _decimal(layout: Layout, separator: str, config: DatasetConfig) -> str | Non
 
 def _chunks(text: TextIO, reader: ChunkReader) -> Iterator[Chunk]:
     """The file's chunks in order. They are parsed side by side, a few at a time."""
-    size = max(_CHUNK_CHARACTERS, _CHUNK_CHARACTERS_PER_COLUMN * reader.width)
-    threads = min(pa.cpu_count(), max(2, _CHARACTERS_IN_FLIGHT // size))
+    threads = min(pa.cpu_count(), _MOST_THREADS)
     waiting: deque[Future[Chunk]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        while chunk := _whole_rows(text, size):
+        while chunk := _whole_rows(text):
             waiting.append(pool.submit(reader.read, chunk))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
@@ -120,14 +123,15 @@ def _chunks(text: TextIO, reader: ChunkReader) -> Iterator[Chunk]:
             yield waiting.popleft().result()
 
 
-def _whole_rows(text: TextIO, size: int) -> str:
-    """About `size` characters, up to a line end that is not inside quotes."""
-    pieces = [text.read(size), text.readline()]
+def _whole_rows(text: TextIO) -> str:
+    """A chunk of text, up to a line end that is not inside quotes."""
+    pieces = [text.read(_CHUNK_CHARACTERS), text.readline()]
     quotes = sum(piece.count('"') for piece in pieces if '"' in piece)
     while quotes % 2 and (line := text.readline()):
         pieces.append(line)
         quotes += line.count('"')
-    return "".join(pieces)
+    chunk = "".join(pieces)
+    return chunk + "\n" if chunk and chunk[-1] != "\n" else chunk
 
 
 class _Stack:
@@ -170,8 +174,6 @@ def _gather(
             n_words += len(chunk.vocabulary)
     except BadRow as bad:
         raise InputError(f"Row {line + bad.line} {bad.fault}") from None
-    except csv.Error as error:
-        raise InputError(f"The rows from {line} on cannot be read: {error}.") from None
     worded = np.unique(np.concatenate([columns for _, _, columns, _ in placed]))
     codes = np.full((len(worded), n_rows), -1, np.min_scalar_type(-n_words - 1))
     for row, offset, columns, words in placed:

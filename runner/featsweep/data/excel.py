@@ -32,9 +32,11 @@ def read_excel(path: Path, config: DatasetConfig) -> Cells:
     layout = find_layout(top, config)
     numbers = [number for number in sheet if number >= layout.body[0][0]]
     width = len(layout.header.names)
-    for number in numbers:
-        if any(map(_text, sheet[number][width:])):
-            raise InputError(f"Row {number} has a cell to the right of the table. Remove it.")
+    if beside := [number for number in numbers if any(map(_text, sheet[number][width:]))]:
+        layout.notes.append(
+            f"Cells to the right of the table were ignored, in rows {some(beside)}."
+        )
+        numbers = [number for number in numbers if any(map(_text, sheet[number][:width]))]
     body = [[None if cell == "" else cell for cell in sheet[number][:width]] for number in numbers]
     cells = from_frame(pd.DataFrame(body, numbers), config, layout.header)
     cells.notes += layout.notes
@@ -53,7 +55,7 @@ def _named(wanted: str, names: list[str]) -> str:
 
 
 def _rows(book: CalamineWorkbook, name: str, skipped: int) -> Sheet:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     first = 1 + (sheet.start or (0, 0))[0]
     rows = enumerate(sheet.to_python(skip_empty_area=True), first)
     return {number: row for number, row in rows if number > skipped and any(map(_text, row))}

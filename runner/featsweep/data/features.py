@@ -1,59 +1,69 @@
-"""Gathers the feature columns into one `Table`."""
-
-from dataclasses import replace
+"""Which columns are features, and why the others are not."""
 
 import numpy as np
 
-from featsweep.data.cells import CELLS_PER_BLOCK, Cells, narrowest, require_memory
-from featsweep.data.columns import Column
+from featsweep.data import ids
+from featsweep.data.cells import Cells
+from featsweep.data.columns import Column, ColumnReader, Unusable
+from featsweep.data.dataset import DROPPED, EMPTY, GROUPS
+from featsweep.data.matrix import feature_table
+from featsweep.data.naming import some
+from featsweep.data.roles import Roles
 from featsweep_algorithms.core.errors import InputError
-from featsweep_algorithms.core.intake import as_table
 from featsweep_algorithms.core.table import Table
 
-# Below this, float32 saves nothing worth a second set of compiled kernels.
-_FEWEST_CELLS_FOR_FLOAT32 = 1 << 20
 
-
-def feature_table(
-    cells: Cells,
-    rows: np.ndarray | slice,
-    features: np.ndarray,
-    read: dict[int, Column],
-    numeric: set[int],
-) -> Table:
-    """The `features`, which are in `read` or else are plain numbers in the parts of `cells`.
-
-    Type and layout follow from the values alone, so equal data gives equal bytes from any format.
-    """
-    values = _matrix(cells, rows, features, read)
-    if values.dtype.kind == "f":
-        refuse_infinity(values, cells, rows, features)
-    table = as_table(values)
-    categories = {
-        int(np.searchsorted(features, column)): found.labels
-        for column, found in sorted(read.items())
-        if found.labels is not None
+def read_features(reader: ColumnReader, roles: Roles) -> tuple[Table, dict[str, str]]:
+    """The table, and why each other column is not in it."""
+    cells, header = reader.cells, reader.cells.header
+    reasons = dict.fromkeys(_empty_columns(cells, reader.rows), EMPTY)
+    reasons |= dict.fromkeys(roles.drop, DROPPED)
+    if roles.groups is not None and roles.groups not in header.present(reader.config.keep):
+        reasons[roles.groups] = GROUPS
+    suspects = ids.suspects(cells) - roles.wanted - roles.categorical
+    # Columns of plain numbers, of which there may be a million, are never visited one by one.
+    special = cells.words.keys() | roles.categorical
+    read: dict[int, Column] = {}
+    for column in sorted((special | suspects) - reasons.keys() - {roles.target}):
+        try:
+            found = _usable(reader, roles, column, column in suspects)
+        except Unusable as unusable:
+            reasons[column] = str(unusable)
+        else:
+            if column in special:
+                read[column] = found
+    # An empty column with no name either is only a stray separator.
+    has_names = any(header.given)
+    left_out = {
+        header.names[column]: reason
+        for column, reason in sorted(reasons.items())
+        if reason != EMPTY or header.given[column] or not has_names or cells.target is not None
     }
-    discrete = table.discrete & ~np.isin(features, list(numeric))
-    discrete[list(categories)] = True
-    names = np.array([cells.header.names[column] for column in features.tolist()], str)
-    return replace(table, names=names, discrete=discrete, categories=categories)
-
-
-def refuse_infinity(
-    values: np.ndarray, cells: Cells, rows: np.ndarray | slice, columns: np.ndarray
-) -> None:
-    if (infinite := np.isinf(values)).any():
-        row, column = divmod(int(infinite.argmax()), values.shape[1])
-        place = cells.place(np.arange(len(cells.rows))[rows][row], columns[column])
-        text = values[row, column]
+    features = np.setdiff1d(np.arange(len(header.names)), [*reasons, roles.target])
+    if not len(features):
+        why = some(f"{name} ({reason})" for name, reason in left_out.items())
         raise InputError(
-            f"{place}: the value is infinite. Correct it, or set dataset.missing={text} to treat "
-            "it as missing."
+            f"No features are left. Left out: {why}. dataset.keep brings a column back."
+            if left_out
+            else "The data has no column but the target. For a text file, check dataset.separator."
         )
+    return feature_table(reader, features, read, roles.numeric), left_out
 
 
-def empty_columns(cells: Cells, rows: np.ndarray | slice) -> set[int]:
+def _usable(reader: ColumnReader, roles: Roles, column: int, suspect: bool) -> Column:
+    found = reader.read(column, roles.kind(column), wanted=column in roles.wanted)
+    if np.isnan(found.values).all():
+        raise Unusable(EMPTY)
+    if suspect and found.labels is None:
+        # Dropping the rows without a target leaves holes in a row number, so look at all rows.
+        cells = reader.cells
+        numbers = None if column in cells.words else cells.numbers(column)
+        if what := ids.judge(cells, column, found.values if numbers is None else numbers):
+            raise Unusable(what)
+    return found
+
+
+def _empty_columns(cells: Cells, rows: np.ndarray | slice) -> set[int]:
     """The columns of plain numbers that have none in `rows`."""
     found: set[int] = set()
     for columns, values in cells.parts:
@@ -62,42 +72,3 @@ def empty_columns(cells: Cells, rows: np.ndarray | slice) -> set[int]:
             at = at[np.isnan(values[row, at])]
         found.update(int(columns[one]) for one in at if np.isnan(values[rows, one]).all())
     return found - cells.words.keys()
-
-
-def _matrix(
-    cells: Cells, rows: np.ndarray | slice, features: np.ndarray, read: dict[int, Column]
-) -> np.ndarray:
-    plain = np.setdiff1d(features, list(read))
-    pieces = [(np.array([column]), found.values[:, None]) for column, found in read.items()]
-    for columns, values in cells.parts:
-        if (at := np.flatnonzero(np.isin(columns, plain))).size:
-            values = values[:, _as_slice(at)]
-            pieces.append((columns[at], values[rows]))
-    n_rows = len(pieces[0][1])
-    kind = _common_type([values for _, values in pieces], n_rows * len(features))
-    require_memory(n_rows, len(features), kind.itemsize)
-    if len(pieces) == 1:
-        return np.ascontiguousarray(pieces[0][1], kind)
-    matrix = np.empty((n_rows, len(features)), kind)
-    places = [_as_slice(np.searchsorted(features, columns)) for columns, _ in pieces]
-    step = max(1024, CELLS_PER_BLOCK // 16 // len(features))
-    for start in range(0, n_rows, step):
-        for place, (_, values) in zip(places, pieces, strict=True):
-            matrix[start : start + step, place] = values[start : start + step]
-    return matrix
-
-
-def _common_type(pieces: list[np.ndarray], n_cells: int) -> np.dtype:
-    kind = np.result_type(*{narrowest(values) for values in pieces})
-    if kind == np.int16 and max(values.max() for values in pieces) <= 127:
-        return np.dtype(np.int8)
-    if kind.itemsize == 1:
-        return kind
-    small = kind.itemsize <= 4 and n_cells >= _FEWEST_CELLS_FOR_FLOAT32
-    return np.dtype(np.float32 if small else np.float64)
-
-
-def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
-    """Rising `positions` as a slice where they are a run, since a slice copies nothing."""
-    is_run = positions[-1] - positions[0] == len(positions) - 1
-    return slice(positions[0], positions[-1] + 1) if is_run else positions

@@ -149,11 +149,12 @@ def read_plink(path: Path, config: DatasetConfig) -> Cells:
         if not beside.is_file():
             raise InputError(f"A PLINK .bed file needs {beside.name} beside it.")
     with open_bed(path) as bed:
-        require_memory(*bed.shape, 1)
+        n_rows, n_columns = bed.shape
+        require_memory(n_rows, n_columns, 1)
         genotypes = bed.read(dtype="int8", order="C")
         if genotypes.min(initial=0) == _PLINK_MISSING:
             # A gap is NaN, which takes a float.
-            require_memory(*bed.shape, 4)
+            require_memory(n_rows, n_columns, 4)
             del genotypes
             genotypes = bed.read(dtype="float32", order="C")
         else:
@@ -162,10 +163,10 @@ def read_plink(path: Path, config: DatasetConfig) -> Cells:
         names = [
             f"{chromosome}:{place}" if name == "." else name for name, chromosome, place in places
         ]
-        phenotype = pd.to_numeric(pd.Series(bed.pheno), errors="coerce").replace(-9, np.nan)
+        phenotype = pd.Series(bed.pheno)
     # Among cases (2) and controls (1), 0 also means unknown.
-    if set(phenotype.dropna()) == {0, 1, 2}:
-        phenotype = phenotype.replace(0, np.nan)
+    unknown = ["-9", "0"] if set(phenotype) - {"-9", "NA"} == {"0", "1", "2"} else ["-9"]
+    phenotype = phenotype.mask(phenotype.isin(unknown))
     cells = from_arrays(genotypes, phenotype, config, names, "phenotype")
     cells.rows = range(1, len(phenotype) + 1)
     return cells

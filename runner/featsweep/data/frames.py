@@ -13,6 +13,7 @@ from scipy import sparse
 from featsweep.data.cells import Cells, Part, narrowed, narrowest, require_memory
 from featsweep.data.config import DatasetConfig, listed
 from featsweep.data.naming import Header
+from featsweep.data.notation import number_text
 from featsweep_algorithms.core.errors import InputError
 
 
@@ -89,7 +90,7 @@ def from_arrays(
         y = np.asarray(y.toarray() if sparse.issparse(y) else y).squeeze()
     if y.shape != (len(X),):
         raise InputError(
-            f"The target must have one value for each of {len(X):,} rows, but its shape is {y.shape}."
+            f"The target needs one value for each of {len(X):,} rows, but has shape {y.shape}."
         )
     while target in X.columns:
         target += "_"
@@ -115,6 +116,8 @@ def _name(name: Any) -> str:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return number_text(value)
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 

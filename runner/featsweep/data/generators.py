@@ -1,21 +1,21 @@
 """Simulated data sets whose relevant features are known.
 
-Each returns a Bunch of `data`, `target`, `feature_names` and `relevant`. The relevant features stand
-at random positions, since ties between equal scores go to the first columns.
+Each returns a Bunch of `data`, `target`, `feature_names` and `relevant`. The relevant features
+stand at random positions, since ties between equal scores go to the first columns.
 """
 
 import numpy as np
 from sklearn.utils import Bunch
 
+from featsweep.data.cells import CELLS_PER_BLOCK, require_memory
 from featsweep_algorithms.core.errors import InputError
-
-_CELLS_PER_BLOCK = 1 << 22
 
 
 def xor(
     n_rows: int = 400, n_features: int = 20, n_relevant: int = 2, flip: float = 0.0, seed: int = 0
 ) -> Bunch:
-    """Random bits. The class is the parity of `n_relevant` of them, wrong in a share `flip` of rows."""
+    """Random bits. The class is the parity of `n_relevant`, but wrong in a share `flip` of rows."""
+    _require("n_relevant", n_relevant, 1)
     random, relevant = _start(seed, n_rows, n_features, n_relevant)
     bits = random.integers(0, 2, (n_rows, n_features), np.uint8)
     return _bunch(bits, _flipped(bits[:, relevant].sum(axis=1) % 2, flip, random), relevant)
@@ -47,11 +47,12 @@ def epistasis(
     variance that the genotypes explain.
     """
     _require("heritability", heritability, 0.0, 1.0)
+    _require("n_relevant", n_relevant, 1)
     random, relevant = _start(seed, n_rows, n_features, n_relevant)
     frequency = random.uniform(0.05, 0.5, n_features).astype(np.float32)
     frequency[relevant] = 0.5
     genotypes = np.empty((n_rows, n_features), np.uint8)
-    step = max(1, _CELLS_PER_BLOCK // n_features)
+    step = max(1, CELLS_PER_BLOCK // n_features)
     for start in range(0, n_rows, step):
         block = genotypes[start : start + step]
         draws = random.random(block.shape, np.float32)
@@ -80,7 +81,7 @@ def redundant_linear(
     _require("n_informative", n_informative, 1)
     _require("n_redundant", n_redundant, 0)
     _require("noise", noise, 0.0)
-    random, special = _start(seed, n_rows, n_features, n_informative + n_redundant)
+    random, special = _start(seed, n_rows, n_features, n_informative + n_redundant, cell_bytes=8)
     relevant, copies = special[:n_informative], special[n_informative:]
     values = random.standard_normal((n_rows, n_features))
     originals = values[:, np.resize(relevant, n_redundant)]
@@ -94,18 +95,18 @@ def redundant_linear(
 
 def noise(n_rows: int = 100, n_features: int = 2000, seed: int = 0) -> Bunch:
     """Normal features and two equal classes that have nothing to do with them."""
-    random, relevant = _start(seed, n_rows, n_features, 0, fewest=0)
+    random, relevant = _start(seed, n_rows, n_features, 0, cell_bytes=8)
     values = random.standard_normal((n_rows, n_features))
     return _bunch(values, random.permutation(n_rows) % 2, relevant)
 
 
 def _start(
-    seed: int, n_rows: int, n_features: int, n_relevant: int, fewest: int = 1
+    seed: int, n_rows: int, n_features: int, n_relevant: int, cell_bytes: int = 1
 ) -> tuple[np.random.Generator, np.ndarray]:
     _require("seed", seed, 0)
     _require("n_rows", n_rows, 2)
-    _require("n_relevant", n_relevant, fewest)
     _require("n_features", n_features, max(1, n_relevant))
+    require_memory(n_rows, n_features, cell_bytes)
     random = np.random.default_rng(seed)
     return random, random.choice(n_features, n_relevant, replace=False)
 

@@ -13,18 +13,18 @@ from featsweep_algorithms.core.intake import MOST_LEVELS
 
 #: Beyond this, a label is seen too seldom to learn from, and one-hot encoding fills the memory.
 MOST_LABELS = 1000
+_LONGEST_REAL_RUN = 200
 _THINGS = "row|record|sample|serial|case|patient|subject|customer|participant|user|order|account"
 _ID = re.compile(
-    r"(?i:^(id|uid|uuid|guid|[fi]id)($|[\W_])|[\W_](id|uuid)$)|[a-z](Id|ID)$|^(id|ID)[A-Z][a-z]"
+    r"(?i:^(id|uid|uuid|guid|[fi]id)($|[\W_]\D)|[\W_](id|uuid)$)|[a-z](Id|ID)$|^(id|ID)[A-Z][a-z]"
     r"|(编号|編號|序号|序號|学号|번호|아이디|番号|[^\x00-\x7f]ID)$"
     rf"|^(?i:({_THINGS}|passenger|student)[\W_]*(id|no|nr|num|number|code|code number)\.?)$"
 )
 # These names are also those of real measurements, so only values that never repeat confirm them.
-_INDEX = re.compile(
-    rf"(?i:index|idx|no\.?|nr\.?|#|№|key|{_THINGS}|unnamed: ?\d+|level_0|__index_level_0__|순번|연번)"
-)
+_INDEX = re.compile(rf"(?i:index|idx|no\.?|nr\.?|#|№|key|{_THINGS}|level_0|순번|연번)")
+_UNNAMED = re.compile(r"(?i:unnamed: ?\d+(\.\d+)?|__index_level_0__|\.\.\.1)")
 _DATE = re.compile(r"(?i:(^|[\W_])(date|timestamp|datetime)($|[\W_]))|[a-z]Date$|日期|날짜|日付")
-_SUSPECT = re.compile(f"{_ID.pattern}|^{_INDEX.pattern}$|{_DATE.pattern}")
+_SUSPECT = re.compile(f"{_ID.pattern}|^({_INDEX.pattern}|{_UNNAMED.pattern})$|{_DATE.pattern}")
 
 
 def is_named_id(name: str, n_distinct: int, n_cells: int) -> bool:
@@ -47,8 +47,8 @@ def suspects(cells: Cells) -> set[int]:
     names = cells.header.given
     found = {0} | {column for column, name in enumerate(names) if name and _SUSPECT.search(name)}
     for columns, values in cells.parts:
-        top = values[:4].astype(float)
-        found.update(columns[(top[0] <= 1) & (np.diff(top, axis=0) == 1).all(axis=0)].tolist())
+        top = np.nan_to_num(values[:4].astype(float), posinf=0, neginf=0)
+        found.update(columns[(np.diff(top, axis=0) == 1).all(axis=0)].tolist())
     return found
 
 
@@ -56,7 +56,7 @@ def judge(cells: Cells, column: int, numbers: np.ndarray) -> str | None:
     """What a column of numbers is, if it is not a feature."""
     name = cells.header.given[column]
     known = numbers[~np.isnan(numbers)].astype(float)
-    if len(known) < 3:
+    if len(known) < 3 or np.isinf(known).any():
         return None
     if _DATE.search(name) and known.min() > 10_000:
         return "dates"
@@ -66,12 +66,18 @@ def judge(cells: Cells, column: int, numbers: np.ndarray) -> str | None:
     unique = len(levels) == len(known)
     if is_named_id(name, len(levels), len(known)) or (unique and _INDEX.fullmatch(name)):
         return "an id"
-    counts_rows = unique and levels[0] in (0, 1) and levels[-1] - levels[0] == len(known) - 1
-    in_order = counts_rows and bool((np.diff(known) > 0).all())
-    if (in_order and len(known) > MOST_LEVELS) or (counts_rows and column == 0 and not name):
-        return "a row number"
-    if column == 0 and not name and any(cells.header.given[1:]) and not cells.target and unique:
+    is_blank_corner = column == 0 and not name and not cells.header.absent and cells.target is None
+    if is_blank_corner or (_UNNAMED.fullmatch(name) and (unique or column == 0)):
         return "an unnamed index"
+    if (
+        unique
+        and levels[-1] - levels[0] == len(known) - 1
+        and (len(known) > MOST_LEVELS or not name)
+    ):
+        in_order = (np.diff(known) > 0).all()
+        # A short run that starts elsewhere may be years, ages or doses.
+        if (in_order or column == 0) and (levels[0] in (0, 1) or len(known) > _LONGEST_REAL_RUN):
+            return "a row number"
     # With no names to go by: long whole numbers that come first and hardly ever repeat.
     long = np.median(known) >= 100_000 and len(levels) >= 0.9 * len(known)
     return "an id" if column == 0 and cells.header.absent and long else None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from heapq import nlargest
 from itertools import pairwise
 from statistics import median_high, mode
 
@@ -42,6 +43,8 @@ def find_layout(rows: list[Row], config: DatasetConfig) -> Layout:
         notes = []
         if top.holds_units(at + 1):
             (number, below), *body = body
+            # A cell merged over two rows of headings leaves its name in either.
+            names = [name or _cell(below, column) for column, name in enumerate(names)]
             notes.append(f"Row {number} was skipped as a row of units: {_glance(below)}.")
         layout = Layout(Header(_fitted(names, [cells for _, cells in body])), body, notes)
     if start:
@@ -51,7 +54,7 @@ def find_layout(rows: list[Row], config: DatasetConfig) -> Layout:
 
 
 class _Top:
-    """The lower half of the top rows shows what data looks like, and the rest is held against it."""
+    """The lower half of the top rows shows what data looks like; the rest is held against it."""
 
     def __init__(self, rows: list[Row], config: DatasetConfig) -> None:
         self.numbers = [number for number, _ in rows]
@@ -61,7 +64,8 @@ class _Top:
         self.length = mode(len(row) for row in lower)
         self.filled = median_high(_filled(row) for row in lower)
         self.span = median_high(_span(row) for row in lower)
-        self.numeric, self.text = [], []
+        self.numeric: list[int] = []
+        self.text: list[int] = []
         for column in range(self.length):
             if min(column, self.length - 1 - column) < _PROBED_PER_SIDE:
                 values, words = self._count([_cell(row, column) for row in lower])
@@ -90,11 +94,12 @@ class _Top:
 
     def widths(self, start: int) -> list[int]:
         """Each row's length, less the columns at the right that are blank throughout."""
-        most = max(_span(row) for row in self.rows[start:])
+        # One long row among many is a fault, and makes no column.
+        most = min(nlargest(2, map(_span, self.rows[start:])))
         return [min(len(row), most) for row in self.rows[start:]]
 
     def _is_title(self, row: list[str]) -> bool:
-        return 2 * _filled(row) < self.filled or len(row) == 1 < self.length
+        return 2 * _filled(row) < self.filled or _span(row) == 1 < self.filled
 
     def _count(self, cells: list[str]) -> tuple[int, int]:
         known = [cell for cell in cells if cell not in self.gaps]
@@ -105,11 +110,11 @@ class _Top:
         cells = (_cell(row, column) for row in self.rows[at + 1 :])
         return [cell for cell in cells if cell not in self.gaps]
 
-    def _recurs(self, at: int, column: int) -> bool:
-        # Files that were joined end to end repeat their whole header, which proves nothing.
+    def _recurs(self, at: int, column: int, copies_count: bool = False) -> bool:
+        """Files joined end to end repeat their header, so a copy of a row proves little."""
         row = self.rows[at]
         cell = _cell(row, column)
-        others = (other for other in self.rows[at + 1 :] if other != row or not self.numeric)
+        others = (other for other in self.rows[at + 1 :] if copies_count or other != row)
         return cell not in self.gaps and any(_cell(other, column) == cell for other in others)
 
     def _row_that_names(self, target: str, first: int) -> int | None:
@@ -131,32 +136,36 @@ class _Top:
     def _holds_names(self, at: int) -> bool:
         row = self.rows[at]
         values, words = self._count([_cell(row, column) for column in self.numeric])
-        recurring = sum(self._recurs(at, column) for column in self.text)
-        if words > values and not recurring:
-            return True
-        if not self.numeric and not recurring:
+        recurring = sum(self._recurs(at, column, not self.numeric) for column in self.text)
+        if not recurring and (words > values or not self.numeric):
             return True
         if not words and (2 * recurring >= len(self.text) > 0 or (values and recurring)):
             return False
-        if self._counts_columns(at):
+        run = self._even_run(at)
+        if run >= 5:
             return True
-        if words or not self.numeric or self._stands_apart(at):
+        if run or words or not self.numeric or self._stands_apart(at):
             raise InputError(
                 f"Row {self.numbers[at]} ({_glance(row)}) could be column names or data. "
-                "Set dataset.header=true or dataset.header=false."
+                "Set dataset.header=true or dataset.header=false, or pass over it with "
+                "dataset.skip_rows."
             )
         return False
 
-    def _counts_columns(self, at: int) -> bool:
-        """Whether row `at` runs 0, 1, 2 or 400, 402, 404, as the next one does not."""
+    def _even_run(self, at: int) -> int:
+        """How long row `at` runs 0, 1, 2 or 400, 402, 404, where the rows below do not."""
+        columns = [column for column in self.numeric if column < _PROBED_PER_SIDE]
 
-        def even(row: list[str]) -> bool:
-            cells = [_cell(row, column) for column in self.numeric if column < _PROBED_PER_SIDE]
+        def length(row: list[str]) -> int:
+            cells = [_cell(row, column) for column in columns]
             whole = [int(cell) for cell in cells if re.fullmatch("[0-9]+", cell)]
             steps = {after - before for before, after in pairwise(whole)}
-            return len(whole) >= max(5, len(cells) - 1) and len(steps) == 1 and steps != {0}
+            even = len(steps) == 1 and min(steps) > 0 and len(whole) >= len(cells) - 1
+            return len(whole) if even and (len(whole) > 2 or cells == ["0", "1"]) else 0
 
-        return even(self.rows[at]) and not any(even(row) for row in self.rows[at + 1 : at + 3])
+        below = self.rows[at + 1 : at + 3]
+        usual = all(map(length, below)) or all(self._recurs(at, one, True) for one in columns)
+        return 0 if usual else length(self.rows[at])
 
     def _stands_apart(self, at: int) -> bool:
         """Whether row `at`, with numbers where numbers belong, is still unlike the rows below."""
@@ -190,14 +199,14 @@ def _far_from(cell: str, others: list[str]) -> bool:
 
 def _fitted(names: list[str], body: list[list[str]]) -> list[str]:
     """`names`, one for each column of `body`."""
-    most = max(_span(row) for row in body)
+    most = median_high(_span(row) for row in body)
     length = mode(len(row) for row in body)
     # NumPy writes its header as a comment.
-    if names[0] == "#" and _span(names) == most + 1:
+    if names[0] == "#" and len(names) == length + 1 and names[-1]:
         del names[0]
     names[0] = names[0].removeprefix("# ")
     # R writes no name, not even an empty one, over its row names.
-    if len(names) + 1 == length == most and len({row[0] for row in body}) == len(body):
+    if len(names) + 1 == length and most == length and len({row[0] for row in body}) == len(body):
         firsts = [row[0] for row in body]
         if firsts[0] == "1" or not any(_VALUE.fullmatch(first) for first in firsts):
             return ["", *names]

@@ -1,6 +1,6 @@
 """Loads a data set from its settings: read the cells, choose the rows, then judge each column."""
 
-import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,39 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsweep.data import ids
-from featsweep.data.cells import Cells, Part
-from featsweep.data.columns import Column, ColumnReader, Unusable
+from featsweep.data.cells import Cells
+from featsweep.data.columns import ColumnReader, Unusable
 from featsweep.data.config import DatasetConfig
-from featsweep.data.dataset import DROPPED, EMPTY, GROUPS, Dataset
-from featsweep.data.features import empty_columns, feature_table, refuse_infinity
+from featsweep.data.dataset import Dataset
+from featsweep.data.features import read_features
 from featsweep.data.files import read_file
 from featsweep.data.frames import from_frame
 from featsweep.data.leaks import determining
-from featsweep.data.lexicon import Lexicon, sentinels
-from featsweep.data.naming import folded, some
-from featsweep.data.notation import number_text
+from featsweep.data.naming import Header, some
+from featsweep.data.outcome import read_groups, read_target
 from featsweep.data.roles import Roles, find_roles
+from featsweep.data.rows import chosen, has_value, prepare
 from featsweep.data.sources import from_source
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.table import Table
-from featsweep_algorithms.core.target import Target, as_target
-
-_TOTALS = {
-    "total",
-    "totals",
-    "grandtotal",
-    "sum",
-    "mean",
-    "average",
-    "summe",
-    "gesamt",
-    "合计",
-    "总计",
-    "合計",
-    "합계",
-    "총계",
-}
+from featsweep_algorithms.core.target import Target
 
 
 def load_dataset(config: DatasetConfig, seed: int, frame: pd.DataFrame | None = None) -> Dataset:
@@ -53,15 +36,16 @@ def load_dataset(config: DatasetConfig, seed: int, frame: pd.DataFrame | None = 
         cells = from_source(config.source, config, seed)
     else:
         raise InputError("There is no data: give --data FILE, or set dataset.path.")
-    lexicon, is_data = _prepare(cells, config)
+    lexicon, is_data = prepare(cells, config)
     roles = find_roles(cells, config)
-    has_target = is_data & _has_value(cells, lexicon, roles.target)
-    if not has_target.any():
-        raise InputError(f"The target {cells.header.names[roles.target]!r} has no values.")
-    reader = ColumnReader(cells, config, lexicon, _chosen(has_target))
-    target = _target(reader, roles)
-    groups = None if roles.groups is None else _groups(reader, roles.groups)
-    table, left_out = _features(reader, roles)
+    has_target = is_data & has_value(cells, lexicon, roles.target)
+    if has_target.sum() < 2:
+        name = cells.header.names[roles.target]
+        raise InputError(f"The target {name!r} needs a value in at least two rows.")
+    reader = ColumnReader(cells, config, lexicon, chosen(has_target))
+    target = read_target(reader, roles)
+    groups = None if roles.groups is None else read_groups(reader, roles.groups)
+    table, left_out = read_features(reader, roles)
 
     facts = _facts(cells, roles, table, target)
     facts["dropped_rows"] = int(is_data.sum() - has_target.sum())
@@ -86,208 +70,65 @@ def load_features(
     names: list[str] | None = None,
     facts: dict[str, Any] | None = None,
 ) -> pd.DataFrame:
-    """The columns called `names` (default: all) of new data, which may lack the target.
+    """The columns called `names` (default: every feature) of new data, which may lack the target.
 
-    `facts`, of the data set that `config` loaded, settle what a few new rows leave in doubt: whether
-    there is a header, which columns hold labels, and where the target stood.
+    `facts`, of the data set that `config` loaded, settle what a few new rows leave in doubt:
+    whether there is a header, which columns hold labels, and where the target stood.
     """
-    if facts is not None and config.header is None and config.path is not None:
-        config = replace(config, header=facts["header"])
+    if facts is not None:
+        has_header = config.header if config.path is None else facts["header"]
+        config = replace(config, header=has_header, categorical=facts["categorical"])
     cells = read_file(path, config)
-    lexicon, is_data = _prepare(cells, config)
+    if facts is not None and cells.header.absent:
+        cells.header = _header_by_position(len(cells.header.names), facts)
+    lexicon, is_data = prepare(cells, config)
+    reader = ColumnReader(cells, config, lexicon, chosen(is_data))
     header = cells.header
-    if facts is not None and header.absent:
-        _name_by_position(cells, facts)
-    target = {cells.target} | header.present(config.target if facts is None else facts["target"])
-    if names is None:
-        skipped = (
-            target
-            | header.present(config.drop)
-            | header.present(list(facts["left_out"]) if facts else None)
-        )
-        columns = [column for column in range(len(header.names)) if column not in skipped]
-    else:
-        if absent := [name for name in names if not header.present(name)]:
-            raise InputError(f"{Path(path).name} lacks the columns {some(map(repr, absent))}.")
-        columns = [header.find(name, "path") for name in names]
     labelled = header.present(config.categorical) | cells.categorical
-    labelled |= header.present(facts["categorical"] if facts else None)
-    reader = ColumnReader(cells, config, lexicon, _chosen(is_data))
+    numeric, kept = header.present(config.numeric), header.present(config.keep)
     found = {}
-    for position, column in enumerate(columns):
-        kind = "categorical" if column in labelled else "numeric" if facts else None
-        try:
-            values, labels = reader.read(
-                column, kind, wanted=bool(names or facts) or column in header.present(config.keep)
-            )
-        except Unusable:
-            continue
-        name = header.names[column] if names is None else names[position]
-        if labels is None:
-            refuse_infinity(values[:, None], cells, reader.rows, np.array([column]))
-            found[name] = values.astype(float)
-        else:
-            found[name] = np.array([*labels, None])[np.nan_to_num(values, nan=-1).astype(int)]
+    for name, column in _wanted_columns(cells, config, names, facts).items():
+        kind = "categorical" if column in labelled else None
+        if kind is None and (facts is not None or column in numeric):
+            kind = "numeric"
+        with suppress(Unusable):
+            values, labels = reader.read(column, kind, wanted=bool(names or kind) or column in kept)
+            if labels is None:
+                reader.refuse_infinity(values[:, None], [column])
+                found[name] = values.astype(float)
+            else:
+                found[name] = np.array([*labels, None])[np.nan_to_num(values, nan=-1).astype(int)]
     return pd.DataFrame(found)
 
 
-def _name_by_position(cells: Cells, facts: dict[str, Any]) -> None:
-    """Without its target column, a file with no header has the later columns one place early."""
-    count, expected = len(cells.header.names), facts["columns"]
-    if count == expected - 1:
-        cells.header.names = [f"x{at}" for at in range(expected) if f"x{at}" != facts["target"]]
-    elif count != expected:
-        raise InputError(
-            f"The file has no header, so it must have the {expected} columns of the run's data, "
-            f"or all but the target. It has {count}."
-        )
-
-
-def _prepare(cells: Cells, config: DatasetConfig) -> tuple[Lexicon, np.ndarray]:
-    """What the words of `cells` mean, and which rows are data."""
-    if not len(cells.rows):
-        raise InputError("The data has no rows.")
-    if gaps := sentinels(config):
-        cells.parts[:] = [Part(at, _without(values, gaps)) for at, values in cells.parts]
+def _wanted_columns(
+    cells: Cells, config: DatasetConfig, names: list[str] | None, facts: dict[str, Any] | None
+) -> dict[str, int]:
     header = cells.header
-    if header.absent:
-        cells.notes.append(f"No header: columns are x0 to {header.names[-1]}, by position.")
-    if header.repeated:
-        cells.notes.append(
-            f"Duplicate column names, told apart by (2), (3), ...: {some(header.repeated)}."
-        )
-    lexicon = Lexicon(cells, config)
-    is_data = np.ones(len(cells.rows), bool)
-    if word := _totals_word(cells, lexicon):
-        is_data[-1] = False
-        cells.notes.append(f"Row {cells.rows[-1]} was skipped as a row of totals: {word!r}.")
-    return lexicon, is_data
-
-
-def _without(values: np.ndarray, gaps: list[float]) -> np.ndarray:
-    is_gap = np.isin(values, gaps)
-    if not is_gap.any():
-        return values
-    values = values.astype(np.result_type(values, np.float32))
-    values[is_gap] = np.nan
-    return values
-
-
-def _totals_word(cells: Cells, lexicon: Lexicon) -> str | None:
-    """The word that opens the last row, if it is one such as Total and stands nowhere above."""
-    for column in range(min(3, len(cells.header.names))):
-        if _has_value(cells, lexicon, column)[-1]:
-            if column not in cells.words or column in cells.categorical:
-                return None
-            codes = lexicon.codes(column)
-            word = lexicon.texts[codes[-1]].as_py()
-            alone = codes[-1] not in codes[:-1] and len(codes) > 2
-            return word if alone and folded(word).rstrip(":") in _TOTALS else None
-    return None
-
-
-def _has_value(cells: Cells, lexicon: Lexicon, column: int) -> np.ndarray:
-    numbers = cells.numbers(column)
-    return (
-        lexicon.codes(column) >= 0
-        if numbers is None or column in cells.words
-        else ~np.isnan(numbers)
-    )
-
-
-def _chosen(rows: np.ndarray) -> np.ndarray | slice:
-    return slice(None) if rows.all() else np.flatnonzero(rows)
-
-
-def _target(reader: ColumnReader, roles: Roles) -> Target:
-    cells, task, column = reader.cells, reader.config.task, roles.target
-    name = cells.header.names[column]
-    values, labels = reader.read(column, roles.kind(column), wanted=True, is_target=True)
-    if labels is None and column == cells.target and cells.class_names and task != "regression":
-        present, values = np.unique(values, return_inverse=True)
-        labels = tuple(cells.class_names[int(code)] for code in present)
-    if labels is not None:
-        if task == "regression":
-            raise InputError(f"dataset.task is regression, but the target {name!r} holds labels.")
-        if name in labels and np.count_nonzero(values == labels.index(name)) == 1 and len(name) > 1:
-            row = np.arange(len(cells.rows))[reader.rows][values == labels.index(name)][0]
-            raise InputError(f"{cells.place(row, column)}: the header is repeated. Remove the row.")
-        target = as_target(Target(values.astype(np.int64), labels))
-    else:
-        refuse_infinity(values[:, None], cells, reader.rows, np.array([column]))
-        if task == "auto" and column in roles.numeric:
-            task = "regression"
-        try:
-            target = as_target(pd.Series(values.astype(float), name=name), task)
-        except InputError as error:
-            raise InputError(re.sub(r"\bSet task\b", "Set dataset.task", str(error))) from None
-        if target.classes:
-            target = replace(
-                target, classes=tuple(number_text(float(text)) for text in target.classes)
-            )
-    if target.classes and len(target.classes) == len(target.values) > 2:
-        raise InputError(
-            f"The target {name!r} is different in every row, so it has no classes to learn. "
-            "Choose another column, or set dataset.task=regression if it holds amounts."
-        )
-    return target
-
-
-def _groups(reader: ColumnReader, column: int) -> np.ndarray:
-    values, labels = reader.read(column, "categorical", wanted=True)
-    if (gaps := np.isnan(values)).any():
-        row = np.arange(len(reader.cells.rows))[reader.rows][gaps.argmax()]
-        raise InputError(
-            f"{reader.cells.place(row, column)}: dataset.groups needs a value in every row."
-        )
-    if labels is None or len(labels) < 2:
-        raise InputError("dataset.groups: all rows are in one group, so none can be held out.")
-    return values.astype(np.int64)
-
-
-def _features(reader: ColumnReader, roles: Roles) -> tuple[Table, dict[str, str]]:
-    """The table, and why each other column is not in it."""
-    cells = reader.cells
-    reasons = dict.fromkeys(empty_columns(cells, reader.rows), EMPTY) | dict.fromkeys(
-        roles.drop, DROPPED
-    )
-    if roles.groups is not None and roles.groups not in reader.cells.header.present(
-        reader.config.keep
-    ):
-        reasons[roles.groups] = GROUPS
-    suspects = ids.suspects(cells) - roles.wanted - roles.categorical
-    read: dict[int, Column] = {}
-    for column in sorted(
-        (cells.words.keys() | roles.categorical | suspects) - reasons.keys() - {roles.target}
-    ):
-        try:
-            found = reader.read(column, roles.kind(column), wanted=column in roles.wanted)
-            if np.isnan(found.values).all():
-                raise Unusable(EMPTY)
-            if column in suspects and found.labels is None:
-                numbers = found.values if column in cells.words else cells.numbers(column)
-                if what := ids.judge(cells, column, numbers):
-                    raise Unusable(what)
-        except Unusable as unusable:
-            reasons[column] = str(unusable)
+    if names is None:
+        if facts is None:
+            others = header.present(config.target) | header.present(config.drop) | {cells.target}
         else:
-            if column in cells.words or found.labels is not None:
-                read[column] = found
-    header = cells.header
-    left_out = {
-        header.names[column]: reason
-        for column, reason in sorted(reasons.items())
-        if reason != EMPTY or header.given[column] or not any(header.given)
-    }
-    features = np.setdiff1d(np.arange(len(header.names)), [*reasons, roles.target])
-    if not len(features):
-        why = some(f"{name} ({reason})" for name, reason in left_out.items())
+            others = {
+                at for name in (facts["target"], *facts["left_out"]) for at in header.named(name)
+            }
+        return {name: at for at, name in enumerate(header.names) if at not in others}
+    if absent := [name for name in names if len(header.named(name)) != 1]:
+        raise InputError(f"The new data lacks the columns {some(map(repr, absent))}.")
+    return {name: header.named(name)[0] for name in names}
+
+
+def _header_by_position(count: int, facts: dict[str, Any]) -> Header:
+    """Without its target column, a file with no header has the later columns one place early."""
+    names = [f"x{position}" for position in range(facts["columns"])]
+    if count == len(names) - 1 and facts["target"] in names:
+        names.remove(facts["target"])
+    if count != len(names):
         raise InputError(
-            f"No features are left. Left out: {why}. dataset.keep brings a column back."
-            if left_out
-            else "The data has no column but the target. For a text file, check dataset.separator."
+            f"The new data has no header, so it must have the {len(names)} columns of the run's "
+            f"data, or all but the target. It has {count}."
         )
-    return feature_table(cells, reader.rows, features, read, roles.numeric), left_out
+    return Header(names, absent=True)
 
 
 def _facts(cells: Cells, roles: Roles, table: Table, target: Target) -> dict[str, Any]:

@@ -62,13 +62,16 @@ class Header:
             positions.setdefault(folded(name), []).append(position)
         return positions
 
+    def named(self, name: str) -> list[int]:
+        """The column with just this name, or else those with it in another case or spacing."""
+        if name in self._positions:
+            return [self._positions[name]]
+        return list(self._folded.get(folded(name), []))
+
     def find(self, column: Name, key: str) -> int:
         """The position of `column`, which the setting `dataset.<key>` gives by name or position."""
         name = tidy(str(column))
-        if name in self._positions:
-            found = [self._positions[name]]
-        else:
-            found = self._folded.get(folded(name), [])
+        found = self.named(name)
         if len(found) == 1 and self.names[found[0]] in self.repeated:
             first = self.names[found[0]]
             found += [at for at, given in enumerate(self.given) if given == first and at > found[0]]

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-
 from featsweep.data.cells import Cells
 from featsweep.data.config import DatasetConfig
 from featsweep.data.frames import from_arrays, from_frame
