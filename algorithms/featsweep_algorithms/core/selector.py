@@ -35,12 +35,17 @@ class Selector(SelectorMixin, BaseEstimator):
         return []
 
     def _read(self, X: Any) -> Table:
-        table = as_table(X, getattr(self, "discrete", "auto"))
+        kinds = getattr(self, "discrete", "auto")
         if isinstance(X, Table):
-            self.n_features_in_ = table.n_features
-        else:
-            validate_data(self, X, skip_check_array=True)
+            self.n_features_in_ = X.n_features
+            return as_table(X, kinds)
+        table = as_table(X, kinds if self._reads_kinds() else "none")
+        validate_data(self, X, skip_check_array=True)
         return table
+
+    def _reads_kinds(self) -> bool:
+        """Whether `table.discrete` matters here. If not, a pass over the data is saved."""
+        return True
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

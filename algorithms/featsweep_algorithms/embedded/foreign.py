@@ -78,6 +78,9 @@ class Foreign(Ranker):
     def notes(self) -> list[str]:
         return ["Missing numbers were filled with medians for this selector."] * self._filled
 
+    def _reads_kinds(self) -> bool:
+        return False
+
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         seed = seed_of(self.random_state) if _lacks_seed(self.selector) else None
         [found] = executor.map(_fit, _Fit(table, target, self.selector), [seed])

@@ -102,6 +102,9 @@ class Penalised(Ranker):
             notes.append(f"The coefficients table has the {MOST_TABLED} best-ranked features.")
         return notes
 
+    def _reads_kinds(self) -> bool:
+        return False
+
     def _order(self, scores: np.ndarray) -> np.ndarray:
         # Relative weights, so that what counts as a tie does not depend on the target's unit.
         return best_first(scores / (scores.max() or 1))

@@ -68,6 +68,9 @@ class RFE(Ranker):
         # Down to one feature, the top of the ranking is a set of survivors at every size.
         return clone(self).set_params(n_features_to_select=count or 1)
 
+    def _reads_kinds(self) -> bool:
+        return False
+
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         model = self.estimator
         if model is None:

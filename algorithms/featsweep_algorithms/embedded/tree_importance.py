@@ -73,6 +73,9 @@ class TreeImportance(Ranker):
         if self.importance == "impurity":
             check_importances(self.estimator)
 
+    def _reads_kinds(self) -> bool:
+        return False
+
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         seed = seed_of(self.random_state)
         if self.estimator is None:

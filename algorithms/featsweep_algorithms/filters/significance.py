@@ -1,10 +1,9 @@
-"""Tests of each feature against the target, computed by scikit-learn and SciPy.
+"""Tests of each feature against the target, computed by scikit-learn where it can.
 
 Every test returns three rows, with a column for each feature: the statistic, its p-value, and the
 correlation that it amounts to, from 0 to 1.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +16,7 @@ from sklearn.feature_selection import chi2, f_oneway, r_regression
 from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.filters.columns import Block, Columns, column_blocks
+from featsweep_algorithms.filters.columns import CELLS_PER_BLOCK, Block, Columns, column_blocks
 
 #: An F above this is a perfect fit, whose size is only rounding.
 LARGEST_F = 1e12
@@ -26,10 +25,11 @@ LARGEST_F = 1e12
 def significance(table: Table, target: Target, as_counts: bool, executor: Executor) -> np.ndarray:
     """F tests, or chi-squared tests if the numbers are to be taken `as_counts`."""
     # One row shows the format, without cutting the whole fold out on the driver.
-    is_sparse = sparse.issparse(table.take(rows=[0]).values)
-    # ANOVA copies its block, which should stay in cache. The others cost mostly by the call.
-    copied = target.is_classes and not as_counts
-    blocks = column_blocks(table, 1 << (27 if is_sparse else 19 if copied else 23), 64)
+    if sparse.issparse(table.take(rows=[0]).values):
+        blocks = [(0, table.n_features)]  # Cutting it up would cost more than testing it.
+    else:
+        # ANOVA copies its block, which should stay in cache. The others cost mostly by the call.
+        blocks = column_blocks(table, 1 << (19 if target.is_classes and not as_counts else 23), 64)
     return np.hstack(executor.map(_tested, _Tests(table, target, as_counts), blocks))
 
 
@@ -45,30 +45,26 @@ def _tested(shared: _Tests, blocks: Sequence[Block]) -> list[np.ndarray]:
 
 
 def _test_block(shared: _Tests, start: int, stop: int) -> np.ndarray:
-    block, y = shared.matrix[:, start:stop], shared.target.values
-    found = _test_columns(shared, block, y, False)
-    text = {column - start for column in shared.table.categories if start <= column < stop}
-    # Text and gaps are tested again. Numeric columns with the same gaps share a call.
-    alike = defaultdict(list)
-    for column in sorted(text.union(np.flatnonzero(np.isnan(found[0])).tolist())):
-        known = ~np.isnan(shared.read(start + column, start + column + 1)[0])
-        alike[np.packbits(known).tobytes(), column if column in text else -1].append(column)
-    for (bits, text_column), columns in alike.items():
-        rows = np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8)))
-        part = block[:, columns][rows]
+    values = shared.table.values
+    block = sparse.csr_array(values) if sparse.issparse(values) else values[:, start:stop]
+    found = _test_numbers(shared, block)
+    gappy = np.flatnonzero(np.isnan(found[0]))
+    width = max(1, CELLS_PER_BLOCK // block.shape[0])
+    for first in range(0, len(gappy), width):
+        columns = gappy[first : first + width]
+        part = shared.matrix[:, start + columns]
         part = part.toarray() if sparse.issparse(part) else part
-        found[:, columns] = _test_columns(shared, part, y[rows], text_column >= 0)
+        found[:, columns] = _test_gappy(shared, part.astype(float, copy=False))
+    for column in shared.table.categories:
+        if start <= column < stop:
+            found[:, [column - start]] = _test_text(shared, shared.read(column, column + 1)[0])
     return np.where(np.isnan(found), _untestable(1), found)
 
 
-def _test_columns(shared: _Tests, columns: Any, y: np.ndarray, is_text: bool) -> np.ndarray:
-    found = _untestable(columns.shape[1])
-    if not len(y) or y.min() == y.max() or not (varies := _varying(columns)).any():
+def _test_numbers(shared: _Tests, columns: Any) -> np.ndarray:
+    found, y, varies = _untestable(columns.shape[1]), shared.target.values, _varying(columns)
+    if not varies.any():
         return found
-    if is_text and shared.target.is_classes:
-        return _independence(columns[:, 0], y, shared.as_counts)
-    if is_text:
-        return _anova((y - y[0])[:, None], columns[:, 0])
     columns = columns if varies.all() else columns[:, np.flatnonzero(varies)]
     columns = columns.astype(float, copy=False)
     if shared.as_counts:
@@ -79,6 +75,43 @@ def _test_columns(shared: _Tests, columns: Any, y: np.ndarray, is_text: bool) ->
     return found
 
 
+def _test_gappy(shared: _Tests, columns: np.ndarray) -> np.ndarray:
+    """The same tests from masked sums: scikit-learn would need a call for each column."""
+    known, y = ~np.isnan(columns), shared.target.values
+    size = known.sum(axis=0)
+    values = np.where(known, columns, 0)
+    centred = (values - values.sum(axis=0) / size) * known
+    if shared.target.is_classes:
+        members = sparse.csr_array((np.ones(len(y)), (y, np.arange(len(y)))))
+        sizes = members @ known
+        freedom = np.count_nonzero(sizes, axis=0) - 1
+        # The sum of squares between the classes.
+        explained = np.nansum(np.square(members @ centred) / sizes, axis=0)
+    else:
+        y = np.where(known, y[:, None] - y[known.argmax(axis=0)], 0)
+        y = (y - y.sum(axis=0) / size) * known
+        freedom, explained = 1, np.square((y * centred).sum(axis=0)) / np.square(y).sum(axis=0)
+    if shared.as_counts:
+        statistic = explained / (values.sum(axis=0) / size)
+        found = np.array([statistic, special.chdtrc(freedom, statistic), np.zeros(len(size))])
+    else:
+        within, residual = size - freedom - 1, np.square(centred).sum(axis=0) - explained
+        found = _from_f(explained / freedom / (residual / within), freedom, within)
+    varies = np.fmin.reduce(columns, axis=0) < np.fmax.reduce(columns, axis=0)
+    testable = varies & (freedom > 0) & (shared.as_counts | (size > freedom + 1))
+    return np.where(testable, found, np.nan)
+
+
+def _test_text(shared: _Tests, codes: np.ndarray) -> np.ndarray:
+    known = ~np.isnan(codes)
+    labels, y = codes[known], shared.target.values[known]
+    if not len(y) or y.min() == y.max() or labels.min() == labels.max():
+        return _untestable(1)
+    if shared.target.is_classes:
+        return _independence(labels, y, shared.as_counts)
+    return _anova((y - y[0])[:, None], labels)
+
+
 def _untestable(count: int) -> np.ndarray:
     """The result for features that are constant, or have too few rows."""
     return np.repeat([[0.0], [1.0], [0.0]], count, axis=1)
@@ -87,7 +120,11 @@ def _untestable(count: int) -> np.ndarray:
 def _varying(columns: Any) -> np.ndarray:
     """Which columns hold a gap, or more than one value."""
     if sparse.issparse(columns):
-        return (columns.max(axis=0).toarray() != columns.min(axis=0).toarray()).ravel()
+        filled = np.bincount(columns.indices[columns.data != 0], minlength=columns.shape[1])
+        found, full = filled > 0, np.flatnonzero(filled >= columns.shape[0])
+        if full.size:
+            found[full] = _varying(columns[:, full].toarray())
+        return found
     # The first few rows settle nearly every column.
     found = (columns[:16] != columns[0]).any(axis=0)
     found[~found] = (columns[:, ~found] != columns[0, ~found]).any(axis=0)
@@ -118,7 +155,7 @@ def _regression(columns: Any, y: np.ndarray) -> np.ndarray:
     return _from_f(explained / (1 - explained) * (len(y) - 2), 1, len(y) - 2)
 
 
-def _from_f(f: np.ndarray, between: int, within: int) -> np.ndarray:
+def _from_f(f: np.ndarray, between: Any, within: Any) -> np.ndarray:
     # Rounding can push a sum of squares that should be 0 just below it, which flips F's sign.
     f = np.minimum(np.abs(f), LARGEST_F)
     strength = np.sqrt(f * between / (f * between + within))

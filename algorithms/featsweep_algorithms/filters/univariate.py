@@ -102,6 +102,9 @@ class Univariate(Ranker):
         """The lowest false discovery rate at which each feature passes."""
         return None if self.pvalues_ is None else stats.false_discovery_control(self.pvalues_)
 
+    def _reads_kinds(self) -> bool:
+        return self.test == "mutual_information"
+
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         self._names, self.pvalues_ = table.names, None
         if self.test == "mutual_information":

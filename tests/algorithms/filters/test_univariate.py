@@ -71,6 +71,21 @@ def test_constants_perfect_fits_and_large_offsets():
     assert ours.feature_importances_[4] == pytest.approx(ours.feature_importances_[3], 1e-5)
 
 
+@pytest.mark.parametrize("y", [[0, 0, 0, 1, 1, 2], [0.1, 0.1, 0.1, 0.5, 0.7, 0.9]])
+def test_gaps_that_leave_nothing_to_test(y):
+    gap = np.nan
+    one_target, two_rows = [1, 2, 4, gap, gap, gap], [gap, gap, 1, 2, gap, gap]
+    ours = Univariate().fit(np.c_[one_target, two_rows, [0.1, gap, 0.1, 0.1, gap, 0.1]], y)
+    assert ours.feature_importances_.tolist() == [0, 0, 0]
+    assert ours.pvalues_.tolist() == [1, 1, 1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_sparse_constants_score_zero():
+    X = sparse.csc_array(np.c_[np.zeros(178), np.full(178, 0.1), WINE[0][:, 0]])
+    assert Univariate().fit(X, WINE[1]).feature_importances_.round().tolist() == [0, 0, 135]
+
+
 def test_unsigned_integers_do_not_wrap():
     X, y = load_digits(return_X_y=True)
     small, large = (Univariate().fit(X.astype(kind), y) for kind in (np.uint8, float))
