@@ -128,5 +128,6 @@ def test_the_splitter_makes_the_folds(mine):
 
 def test_the_manuals_selector(mine):
     assert len(EXAMPLE.read_text().splitlines()) < 40
+    assert EXAMPLE.read_text() in (EXAMPLE.parents[1] / "extending.md").read_text("utf-8")
     expected = np.max([ks_2samp(X[y == c], X[y != c]).statistic for c in range(3)], axis=0)
     np.testing.assert_allclose(on_all_rows(mine, "ks").score, expected)

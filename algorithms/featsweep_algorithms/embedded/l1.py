@@ -134,7 +134,7 @@ def _stages(
         for (fold, model), (places, values, loss) in zip(fits, results, strict=True):
             losses[stage, fold] += loss
             if fold == 0:
-                path[stage, model, places] = values
+                path[stage, model, places] += values  # Adding turns the solver's -0 into 0.
         starts = [(places, values[-1]) for places, values, _ in results]
         yield path[: stage.stop, :, :-1], losses[: stage.stop, 1:]
 
