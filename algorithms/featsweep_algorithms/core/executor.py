@@ -55,6 +55,8 @@ class Executor:
     #: Packs aim to last this many seconds: enough to hide a task's cost, and little to lose.
     shortest_pack = 0.5
     longest_pack = 0.5
+    #: A map that will take fewer seconds than this is not split.
+    shortest_split = 0.0
 
     @property
     def slots(self) -> int:
@@ -111,7 +113,8 @@ class Executor:
                         size = self._pack_size(costs.get(function), len(waiting), len(items))
                         places, waiting = waiting[:size], waiting[size:]
                     pack = items[places.start : places.stop]
-                    running[self.submit(function, shared, pack)] = places
+                    submit = self.submit if waiting or suspects else self._submit_last
+                    running[submit(function, shared, pack)] = places
                 # The timeout lets the window grow when workers join.
                 for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                     places = running.pop(future)
@@ -131,9 +134,17 @@ class Executor:
             for future in running:
                 future.cancel()
 
+    def _submit_last(
+        self, function: Function, shared: Shared, pack: Sequence[Any]
+    ) -> Future[Timed]:
+        """Starts a map's last pack, after which the caller has nothing to do but wait."""
+        return self.submit(function, shared, pack)
+
     def _pack_size(self, cost: float | None, left: int, total: int) -> int:
         if cost is None:
             return 1
+        if total * cost < self.shortest_split:
+            return left
         slots = self.slots
         # Packs shrink towards the end, so that all slots finish together.
         size = max(left / (2 * slots), self.shortest_pack / cost)

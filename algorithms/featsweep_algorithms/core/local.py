@@ -23,6 +23,7 @@ class LocalExecutor(Executor):
     """Threads; and for a `Shared` that holds the GIL, helper processes once the work is long."""
 
     shortest_pack = 0.005
+    shortest_split = 0.0015
 
     def __init__(self, cores: int) -> None:
         self._cores = cores
@@ -36,6 +37,13 @@ class LocalExecutor(Executor):
         if shared.releases_gil:
             return self.threads.submit(run_pack, function, shared, pack)
         return self.threads.submit(HELPERS.run, function, shared, pack, self._cores)
+
+    def _submit_last(
+        self, function: Function, shared: Shared, pack: Sequence[Any]
+    ) -> Future[Timed]:
+        # Waking a thread, and being woken by it, can take as long as a small pack does.
+        run = super().submit if shared.releases_gil else self.submit
+        return run(function, shared, pack)
 
 
 @contextmanager

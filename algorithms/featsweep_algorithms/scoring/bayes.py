@@ -37,7 +37,7 @@ class NaiveBayes(Model):
         logits = np.empty((len(subsets), len(self.means), self.test.shape[1]))
         doubt = np.empty_like(logits)
         # Subsets with the same smoothing share their base's sum, so take them together.
-        smoothing = subsets.peaks(self.smoothing, touched=False)
+        smoothing = subsets.peaks(self.smoothing)
         start = np.empty((2, *logits.shape[1:]))
         _likelihoods(
             self.test,

@@ -45,6 +45,15 @@ class FastScorer(Shared):
 
     scorer: "SubsetScorer"
 
+    @property
+    def releases_gil(self) -> bool:  # type: ignore[override]
+        """True until a model has spent a while asking scikit-learn about ties."""
+        return sum(self._seconds_with_gil) < 0.1
+
+    @lazy
+    def _seconds_with_gil(self) -> list[float]:
+        return [0.0] * len(self.scorer.folds)
+
     @lazy
     def parts(self) -> tuple[type[Model], Any, list[Any]]:
         parts = model_of(self.scorer.estimator)
@@ -91,17 +100,16 @@ class FastScorer(Shared):
         columns, width = subsets.expanded(self.edges), int(self.edges[-1])
         n_rows = max(self.scorer.table.n_rows, n_train + n_test)
         widest = min(kind.widest, DENSE_CELLS // n_rows)
-        n_used = len(columns.used())
+        n_used = len(columns.used)
         whole = width <= min(widest, 2 * n_used + 32, _KEPT_CELLS // (n_rows * n_folds))
-        n_changes = np.diff(columns.bounds)
-        setup, each = kind.nanoseconds(n_train, n_test, len(columns.base), n_changes)
+        setup, each = kind.nanoseconds(n_train, n_test, len(columns.base), columns.n_changes)
         n_outputs = 1 if self.problem.classes is None else len(self.problem.classes)
         load = np.maximum(
             each / max(_ITEM_TIME, 4 * setup), n_test * max(1, n_outputs / 4) / _PREDICTIONS
         )
         fits = columns.sizes > 0
         if n_used > widest:
-            added = np.diff(bounds_of(~columns.removals)[columns.bounds])
+            added = np.maximum(columns.sizes - len(columns.base), 0)
             room = widest - len(columns.base)
             fits &= added <= room
             load = np.maximum(load, added / max(room, 1))
@@ -121,8 +129,7 @@ class FastScorer(Shared):
             every = np.arange(one_hot(self.scorer.table).bounds[-1])
             built = self.remember(f"fold {fold}", lambda: self._build(fold, every))
         else:
-            used = columns.used()
-            built, columns = self._build(fold, used), columns.within(used)
+            built, columns = self._build(fold, columns.used), columns.compact
         if built is None:
             return np.nan
         metric = self.problem.metric
@@ -130,6 +137,7 @@ class FastScorer(Shared):
             prediction = built.model.predict(columns, metric.response)
         if prediction is None:
             return np.nan
+        self._seconds_with_gil[fold] = built.model.seconds_with_gil
         scores = metric(built.truth, prediction)
         if built.unfit.any():
             scores = np.where(columns.totals(built.unfit) > 0, np.nan, scores)
@@ -161,7 +169,8 @@ class FastScorer(Shared):
         # Gaps fail or not as the estimator sees fit, and huge values would overflow when squared.
         unfit |= ~(sum(np.einsum("rc,rc->c", part, part) for part in (train, test)) < 1e200)
         train[:, unfit] = test[:, unfit] = 0
-        parts = Fold(train, test, y, weights, truth.n_trained, spare, bool(transformers))
+        repeats = bool(np.bincount(rows).max() > 1)
+        parts = Fold(train, test, y, weights, truth.n_trained, spare, bool(transformers), repeats)
         with np.errstate(all="ignore"):
             return _Built(kind(estimator, parts), truth, unfit)
 

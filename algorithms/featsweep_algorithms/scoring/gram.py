@@ -3,10 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from featsweep_algorithms.core.jit import kernel
 from featsweep_algorithms.scoring.subsets import Subsets
+
+_REORDER = {"contract", "reassoc"}
 
 
 class Solved(NamedTuple):
@@ -21,142 +22,163 @@ class Solved(NamedTuple):
 
 
 class Gram:
-    """`centred` and `test` are rows by columns; `sides` is columns by outputs.
+    """`gram` is columns by columns, `sides` is outputs by columns, and `test` is rows by columns.
 
-    The matrix is `centred.T @ centred` plus `ridge` on the diagonal. `ignored` columns get no
-    coefficient.
+    `ignored` columns get no coefficient. Projections start from `level`.
     """
 
     def __init__(
         self,
-        centred: np.ndarray,
+        gram: np.ndarray,
         sides: np.ndarray,
         test: np.ndarray,
         ignored: np.ndarray,
-        ridge: float = 0.0,
+        level: float = 0.0,
     ) -> None:
-        gram = centred.T @ centred
-        self.variances = gram.diagonal() + ridge
-        #: Columns with no spread have no solution, unless they are ignored.
-        self.flat = ~ignored & ~(self.variances > 1e-200)
-        self.scale = np.where(ignored | self.flat, 0, self.variances**-0.5)
+        self.variances, self.level = gram.diagonal(), float(level)
+        flat = ~(self.variances > 1e-200)
+        self.scale = np.where(ignored | flat, 0, self.variances**-0.5)
         self.gram = gram * self.scale * self.scale[:, None]
-        np.fill_diagonal(self.gram, 1)
-        self.sides = sides * self.scale[:, None]
-        self.test = np.multiply(test.T, self.scale[:, None], order="C")
+        np.fill_diagonal(self.gram, ignored | ~flat)
+        self.sides = np.multiply(sides, self.scale, order="C")
+        self.test = np.ascontiguousarray(test.T)
+        self.test *= self.scale[:, None]
+        #: Each column's largest test value, in its own deviations.
         self.reach = np.maximum(self.test.max(axis=1), -self.test.min(axis=1))
 
-    def solve(self, subsets: Subsets) -> Solved | None:
-        """None if the base is singular."""
-        base, moved = subsets.base, np.unique(subsets.changes)
-        inverse = _inverse(self.gram[base[:, None], base])
-        if inverse is None:
-            return None
-        # The base's solution, and the matrix after its columns have been swept out of the others.
-        coefficients = inverse @ self.sides[base]
-        across = self.gram[base[:, None], moved]
-        links = inverse @ across
-        swept = self.gram[moved[:, None], moved] - across.T @ links
-        sides = self.sides[moved] - across.T @ coefficients
-        tests = self.test[moved]
-        inside = np.isin(moved, base, assume_unique=True)
-        if inside.any():
-            places = base.searchsorted(moved[inside])
-            swept[inside] = links[places]
-            swept[:, inside] = links[places].T
-            links[:, inside] = -inverse[:, places]
-            swept[np.ix_(inside, inside)] = links[places][:, inside]
-            sides[inside], tests[inside] = coefficients[places], 0
-        base_test = self.test[base]
-        tests -= links.T @ base_test
-        growth = links.T @ links + np.diag(~inside)
-        n_subsets, n_outputs = len(subsets), self.sides.shape[1]
+    def solve(self, subsets: Subsets) -> Solved:
+        n_subsets, n_outputs = len(subsets), len(self.sides)
         solved = Solved(
-            np.empty((n_subsets, n_outputs, self.test.shape[1])),
-            np.tile(self.sides[base].T @ coefficients, (n_subsets, 1, 1)),
+            np.full((n_subsets, n_outputs, self.test.shape[1]), self.level),
+            np.zeros((n_subsets, n_outputs, n_outputs)),
             np.empty(n_subsets),
         )
-        most = int(np.diff(subsets.bounds).max())
-        _update(
-            swept,
-            growth,
-            sides,
-            tests,
-            coefficients.T @ base_test,
-            inside,
-            moved.searchsorted(subsets.changes),
+        base, changes = subsets.base, subsets.changes
+        # Once eliminated, column c is what the base's columns make of column c. Their own columns
+        # hold their inverse, and the last ones, made of `sides`, hold their coefficients.
+        used, places = subsets.used, subsets.compact
+        links = np.concatenate([self.gram[base].take(used, axis=1), self.sides[:, base].T], axis=1)
+        _solve(
+            self.gram,
+            self.sides,
+            self.test,
+            links,
+            base,
+            places.base,
+            changes,
+            places.changes,
             subsets.bounds,
-            np.empty(most * most),
+            subsets.removals,
             *solved,
         )
-        # A removal is only as accurate as the base that it starts from.
-        solved.inflation[:] = inverse.trace() + np.maximum(solved.inflation, 0)
-        if self.flat.any():
-            solved.inflation[subsets.totals(self.flat) > 0] = np.inf
         return solved
 
 
-def _inverse(matrix: np.ndarray) -> np.ndarray | None:
-    if not matrix.size:
-        return matrix
-    factor, failed = lapack.dpotrf(matrix)
-    if failed:
-        return None
-    half = lapack.dtrtri(factor)[0]
-    return half @ half.T
+@kernel(fastmath=_REORDER)
+def _eliminate(rows: Any, pivots: Any) -> float:
+    """Gauss-Jordan in place: the `pivots` columns become their own inverse, and the others are
+    multiplied by it. Returns its trace, which is infinite unless it is positive definite.
+    """
+    size, width = rows.shape
+    for i in range(size):
+        own, pivot = rows[i], rows[i, pivots[i]]
+        if not pivot > 1e-13:
+            return np.inf
+        own[pivots[i]], pivot = 1.0, 1 / pivot
+        for j in range(width):
+            own[j] *= pivot
+        for other in range(size):
+            if other != i:
+                row = rows[other]
+                factor, row[pivots[i]] = row[pivots[i]], 0.0
+                for j in range(width):
+                    row[j] -= factor * own[j]
+    trace = 0.0
+    for i in range(size):
+        trace += rows[i, pivots[i]]
+    return trace
 
 
-@kernel(fastmath={"contract", "reassoc"})
-def _update(
-    swept: Any,
-    growth: Any,
+@kernel(fastmath=_REORDER)
+def _project(test: Any, sides: Any, columns: Any, weights: Any, out: Any, products: Any) -> None:
+    """Adds `weights @ test[columns]` to `out`, and `sides[:, columns] @ weights` to `products`."""
+    whole = len(columns) // 4 * 4
+    for i in range(0, whole, 4):
+        t0, t1, t2, t3 = (
+            test[columns[i]],
+            test[columns[i + 1]],
+            test[columns[i + 2]],
+            test[columns[i + 3]],
+        )
+        w0, w1, w2, w3 = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for row in range(len(out)):
+            out[row] += w0 * t0[row] + w1 * t1[row] + w2 * t2[row] + w3 * t3[row]
+    for i in range(whole, len(columns)):
+        values, weight = test[columns[i]], weights[i]
+        for row in range(len(out)):
+            out[row] += weight * values[row]
+    for output in range(len(products)):
+        for i in range(len(columns)):
+            products[output] += sides[output, columns[i]] * weights[i]
+
+
+@kernel(fastmath=_REORDER)
+def _solve(
+    gram: Any,
     sides: Any,
-    tests: Any,
-    start: Any,
-    inside: Any,
+    test: Any,
+    links: Any,
+    base: Any,
+    base_places: Any,
     changes: Any,
+    places: Any,
     bounds: Any,
-    room: Any,
+    removals: Any,
     projections: Any,
     products: Any,
     inflation: Any,
 ) -> None:
-    n_outputs, n_test = start.shape
-    for subset in range(len(bounds) - 1):
-        moved = changes[bounds[subset] : bounds[subset + 1]]
-        size = len(moved)
-        block = room[: size * size].reshape((size, size))
+    n_base, n_outputs = len(base), len(sides)
+    first_side, weights = links.shape[1] - n_outputs, np.empty(n_base + len(gram))
+    base_trace, counting = _eliminate(links, base_places), np.arange(len(gram))
+    for subset in range(len(inflation)):
+        start, stop = bounds[subset], bounds[subset + 1]
+        moved, at, size = changes[start:stop], places[start:stop], stop - start
+        removing = size > 0 and removals[start]
+        # The small system for the changes: the base's inverse there, or what the base leaves over.
+        block = np.empty((size, size + n_outputs))
         for i in range(size):
-            for j in range(size):
-                block[i, j] = swept[moved[i], moved[j]]
-        # Gauss-Jordan in place. Additions have positive pivots, and removals negative ones.
-        trace = 0.0
-        for i in range(size):
-            pivot = block[i, i]
-            if not (-pivot if inside[moved[i]] else pivot) > 1e-13:
-                trace, pivot = np.inf, 1.0
-            block[i, i] = 1.0
-            for j in range(size):
-                block[i, j] /= pivot
-            for other in range(size):
-                if other != i:
-                    factor, block[other, i] = block[other, i], 0.0
-                    for j in range(size):
-                        block[other, j] -= factor * block[i, j]
-        if trace == 0:
+            own = 0
+            while removing and base[own] != moved[i]:
+                own += 1
+            for j in range(size + n_outputs):
+                place = at[j] if j < size else first_side + j - size
+                if removing:
+                    block[i, j] = links[own, place]
+                    continue
+                rest = gram[moved[i], moved[j]] if j < size else sides[j - size, moved[i]]
+                for b in range(n_base):
+                    rest -= gram[moved[i], base[b]] * links[b, place]
+                block[i, j] = rest
+        trace = _eliminate(block, counting)
+        if removing and trace < np.inf:
+            trace = 0.0  # It is as accurate as the base that it starts from.
+        for b in range(0 if removing else n_base):
             for i in range(size):
                 for j in range(size):
-                    trace += block[i, j] * growth[moved[i], moved[j]]
-        inflation[subset] = trace
+                    trace += links[b, at[i]] * block[i, j] * links[b, at[j]]
+        inflation[subset] = base_trace + trace
         for output in range(n_outputs):
-            out = projections[subset, output]
-            for row in range(n_test):
-                out[row] = start[output, row]
-            for i in range(size):
-                step, test = 0.0, tests[moved[i]]
-                for j in range(size):
-                    step += block[i, j] * sides[moved[j], output]
-                for row in range(n_test):
-                    out[row] += step * test[row]
-                for other in range(n_outputs):
-                    products[subset, output, other] += step * sides[moved[i], other]
+            for b in range(n_base):
+                weights[b] = links[b, first_side + output]
+                for i in range(size):
+                    weights[b] -= links[b, at[i]] * block[i, size + output]
+            for i in range(size if removing else 0):
+                for b in range(n_base):
+                    weights[b] = 0.0 if base[b] == moved[i] else weights[b]
+            out, product = projections[subset, output], products[subset, output]
+            _project(test, sides, base, weights, out, product)
+            if not removing:
+                for i in range(size):
+                    weights[i] = block[i, size + output]
+                _project(test, sides, moved, weights, out, product)

@@ -18,13 +18,13 @@ class _GramModel(Model):
 
     @staticmethod
     def nanoseconds(n_train: int, n_test: int, n_base: int, n_changes: Any) -> tuple[float, Any]:
-        each = 300 + n_test * (1.5 + 0.2 * n_changes) + 0.3 * n_changes**3.0
-        return 1e5 + 0.05 * n_base**2 * (n_base + n_test), each
+        each = 300 + n_test * (1 + 0.05 * (n_base + n_changes)) + 0.3 * n_changes**3.0
+        return 5e4 + 0.2 * n_base**3, each
 
     def _error(self, subsets: Subsets, inflation: np.ndarray, size: Any) -> np.ndarray:
         """How far projections of about `size` may be from the estimator's, by subset."""
-        reach = 1 + np.sqrt(subsets.totals(self.gram.reach**2, touched=True))
-        offset = np.sqrt(subsets.totals(self.offsets**2, touched=True) * inflation)
+        reach = 1 + np.sqrt(subsets.touched(self.gram.reach**2))
+        offset = np.sqrt(subsets.touched(self.offsets**2) * inflation)
         return 2 * EPS * size * (reach * (4 + inflation) + 16 * offset)
 
 
@@ -59,21 +59,23 @@ class LeastSquares(_GramModel):
             means, self.level = 0 * means, 0.0
         elif not hasattr(estimator, "alpha"):
             ignored = _exact_constants(fold) | fold.spare
-        roots = np.sqrt(shares)
-        centred, y = fold.train - means, (fold.y - self.level) * roots
-        centred *= roots[:, None]
+        centred, y = np.subtract(fold.train, means, out=fold.train), fold.y - self.level
+        sides, self.spread = (y * shares) @ centred, np.sqrt(shares @ y**2)
+        if fold.weights is not None:
+            centred *= np.sqrt(fold.weights)[:, None]
         self.ridge = getattr(estimator, "alpha", 0) / total
-        self.gram = Gram(centred, (y @ centred)[:, None], fold.test - means, ignored, self.ridge)
-        self.offsets, self.spread = means * self.gram.scale, np.sqrt(y @ y)
+        gram = centred.T @ centred / total + self.ridge * np.eye(len(means))
+        self.gram = Gram(
+            gram, sides[None], np.subtract(fold.test, means, out=fold.test), ignored, self.level
+        )
+        self.offsets = means * self.gram.scale
         self.n_train = len(y)
         # LinearRegression drops singular values below this share of the largest.
         self.cutoff = 1e-12 if hasattr(estimator, "alpha") else max(estimator.tol, 1e-12)
 
     def predict(self, subsets: Subsets, response: Response) -> Prediction | None:
         solved = self.gram.solve(subsets)
-        if solved is None:
-            return None
-        total = subsets.totals(self.gram.variances, touched=True)
+        total = subsets.touched(self.gram.variances)
         # The estimator works on unscaled columns, so it meets the condition of those.
         condition = solved.inflation * total * subsets.peaks(self.gram.scale**2)
         error = self._error(subsets, solved.inflation, self.spread) + 4 * EPS * abs(self.level)
@@ -83,9 +85,8 @@ class LeastSquares(_GramModel):
             error += dual * EPS * self.spread * total / self.ridge
         else:
             error += EPS * self.spread * np.sqrt(condition)
-        values = solved.projections[:, 0]
-        values += self.level
-        return Prediction(values, error[:, None], ~(condition * self.cutoff**2 < 0.5))
+        unsure = ~(condition * self.cutoff**2 < 0.5)
+        return Prediction(solved.projections[:, 0], error[:, None], unsure)
 
 
 class Discriminant(_GramModel):
@@ -98,16 +99,16 @@ class Discriminant(_GramModel):
         n_train, counts = len(fold.y), members.sum(axis=1)
         means, self.priors = (members @ fold.train) / counts[:, None], counts / n_train
         centre = self.priors @ means
-        centred = (fold.train - means[fold.y]) / np.sqrt(n_train)
+        centred = fold.train - means[fold.y]
         ignored = _exact_constants(fold) | fold.spare
-        self.gram = Gram(centred, (means - centre).T, fold.test - centre, ignored)
+        self.gram = Gram(centred.T @ centred / n_train, means - centre, fold.test - centre, ignored)
         self.offsets = np.abs(means).max(axis=0) * self.gram.scale
         self.cutoff, self.enough_rows = estimator.tol**2, n_train > fold.n_classes
 
     def predict(self, subsets: Subsets, response: Response) -> Prediction | None:
-        solved = self.gram.solve(subsets) if self.enough_rows else None
-        if solved is None:
+        if not self.enough_rows:
             return None
+        solved = self.gram.solve(subsets)
         squares = solved.products.diagonal(axis1=1, axis2=2)
         logits = solved.projections
         logits += (np.log(self.priors) - squares / 2)[:, :, None]

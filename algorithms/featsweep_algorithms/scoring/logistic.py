@@ -67,7 +67,7 @@ class Logistic(Model):
         base = np.append(subsets.base, self.intercept)
         if len(subsets.base) and len(subsets.base) * self.n_outputs <= _MOST_COEFFICIENTS:
             weights[:, base] = self._fit(base, np.array([0, len(base)]), weights)[0]
-        columns, bounds = Subsets(base, subsets.changes, subsets.bounds).take(small).listed()
+        columns, bounds = Subsets(base, subsets.changes, subsets.bounds).take(small).listed
         _, logits, leverage, (steep, flat) = self._fit(columns, bounds, weights)
         # How far above the optimum the solver may stop, and what that does to a row. The factors
         # are two to three times the worst seen in trials of L-BFGS; a mean over rows errs less.

@@ -39,7 +39,7 @@ class Fold:
     """One fold's finite float64 rows. `y` numbers the classes from 0; regression has none.
 
     A `spare` column is the last of a one-hot block that adds up to one in every row. `prepared`
-    says that a pipeline's transformers made the values.
+    says that a pipeline's transformers made the values. The model may write to them.
     """
 
     train: np.ndarray
@@ -49,6 +49,7 @@ class Fold:
     n_classes: int
     spare: np.ndarray
     prepared: bool
+    repeats_rows: bool
 
 
 class Model(ABC):
@@ -58,6 +59,11 @@ class Model(ABC):
     tolerance: ClassVar[float] = 1e-9
     #: The most columns that one model should be built on.
     widest: ClassVar[int] = 1 << 30
+
+    @property
+    def seconds_with_gil(self) -> float:
+        """How long it has spent in calls that threads cannot share."""
+        return 0.0
 
     @abstractmethod
     def __init__(self, estimator: Any, fold: Fold) -> None: ...

@@ -15,6 +15,8 @@ from featsweep_algorithms.scoring.ties import Referee
 _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
 #: How far a weight of 1 / distance may be from scikit-learn's, relative to itself.
 _WEIGHT_ERROR = 1e-10
+#: The same where only the winning class matters.
+_VOTE_ERROR = 1e-5
 
 
 def _power(estimator: Any) -> Any:
@@ -47,23 +49,30 @@ class Neighbors(Model):
         self.squared = bool(_power(estimator) == 2)
         self.weighted = estimator.weights == "distance"
         self.by_column = np.ascontiguousarray(fold.train.T)
-        self.referee = Referee(estimator, fold, self.by_column, self.squared)
-        n_tiles, width = -(-len(fold.test) // nearest.LANES), fold.test.shape[1]
-        padded = fold.test.take(np.arange(n_tiles * nearest.LANES), axis=0, mode="clip")
-        self.tiles = padded.reshape(n_tiles, -1, width).swapaxes(1, 2).copy().reshape(n_tiles, -1)
+        self.referee = Referee(estimator, fold, self.squared)
+        self.tiles = nearest.tiles_of(fold.test)
         size = np.maximum(np.abs(self.by_column).max(axis=1), np.abs(fold.test).max(axis=0))
         #: The most that each column can add to a distance, or to the norms that make one.
         self.reach = (2 * size) ** (1 + self.squared)
         self.y = fold.y.astype(float)
+        #: How far to follow a tie. Copies of one row make long ties that change nothing.
+        self.spare = 10 if fold.repeats_rows else 2
         #: Tied rows can stand in for each other if this is equal. With weights, none can.
         self.kinds = np.arange(len(self.y), dtype=float) if self.weighted else self.y
+
+    @property
+    def seconds_with_gil(self) -> float:
+        return self.referee.seconds
 
     def predict(self, subsets: Subsets, response: Response) -> Prediction | None:
         if len(self.fold.train) < self.k:
             return None
-        found, doubt = self._find(subsets, response)
+        # Rounding here and in scikit-learn, and the low bits that hold a row's number.
+        rounding = 4 * EPS * (len(subsets.base) + subsets.n_changes + 4 + len(self.y))
+        margins = rounding * subsets.touched(self.reach) + 1e-280
         if self.weighted:
-            return self._weighted(subsets, response, found, doubt)
+            return self._weighted(subsets, response, margins)
+        found, _, doubt = self._find(subsets, margins, by_majority=response == "labels")
         unsure = self.referee.settle(subsets, doubt, found)
         if response == "values":
             return Prediction(
@@ -76,58 +85,52 @@ class Neighbors(Model):
         shares = self._votes(found, np.ones(found.shape)) / self.k
         return Prediction(shares[:, -1] if response == "ranks" else shares, unsure=unsure)
 
-    def _find(self, subsets: Subsets, response: Response) -> tuple[np.ndarray, np.ndarray]:
-        n_train, n_test, n_changes = (
-            len(self.fold.train),
-            len(self.fold.test),
-            np.diff(subsets.bounds),
+    def _find(self, subsets: Subsets, margins: np.ndarray, by_majority: bool) -> tuple[Any, ...]:
+        """Each test row's nearest rows, their distances if weighed, and whether a tie matters."""
+        shape = (len(subsets), len(self.fold.test), self.k)
+        found, distances = (
+            np.empty(shape, np.uint32),
+            np.empty(shape if self.weighted else (0, 0, 0)),
         )
-        removes = subsets.sizes < len(subsets.base)
-        # Rounding here and in scikit-learn, and the low bits that hold the row's number.
-        rounding = EPS * (4 * (len(subsets.base) + n_changes + 4) + 4 * n_train)
-        margins = rounding * subsets.totals(self.reach, touched=True) + 1e-280
-        depth = (self.k + 2 + 3) // 4 * 4
-        found = np.empty((len(subsets), n_test, self.k), np.uint32)
-        doubt = np.zeros((len(subsets), n_test), bool)
-        by_majority = response == "labels" and not self.weighted
-        votes, room = np.empty((2, self.fold.n_classes * by_majority), np.int64)
-        picked, rows = np.empty((2, 257), np.uint32)
-        nearest.FIND[self.squared](
+        n_rivals = self.fold.n_classes * by_majority
+        doubt = nearest.find(
             self.by_column,
             self.tiles,
             self.kinds,
-            subsets.base.astype(np.uint32),
-            subsets.changes.astype(np.uint32),
-            subsets.bounds,
-            removes,
+            subsets,
             margins,
-            nearest.scratch(len(subsets), depth),
-            picked,
-            rows,
-            np.empty(depth, np.uint32),
-            votes,
-            room,
+            self.squared,
+            n_rivals,
+            self.spare,
             found,
-            doubt,
+            distances,
         )
-        return found, doubt
+        return found, distances, doubt
 
     def _votes(self, found: np.ndarray, weights: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(found), self.fold.n_classes, found.shape[1]))
         polls.tally(found, weights, self.fold.y, votes)
         return votes
 
-    def _weighted(
-        self, subsets: Subsets, response: Response, found: np.ndarray, doubt: np.ndarray
-    ) -> Prediction:
-        fold, distances = self.fold, np.empty(found.shape)
-        polls.measure(fold.train, fold.test, *subsets.listed(), self.squared, found, distances)
+    def _weighted(self, subsets: Subsets, response: Response, margins: np.ndarray) -> Prediction:
+        fold = self.fold
+        found, distances, doubt = self._find(subsets, margins, by_majority=False)
+        allowed = _VOTE_ERROR if response == "labels" else _WEIGHT_ERROR
+        rough = distances[:, :, 0] < margins[:, None] * (4 / allowed)
+        if rough.any():
+            expands = self.referee.is_brute(subsets.sizes) & self.squared
+            polls.measure(
+                fold.train,
+                fold.test,
+                *subsets.listed,
+                self.squared,
+                expands,
+                rough,
+                found,
+                distances,
+                doubt,
+            )
         if self.squared:
-            # Brute force expands the square, which loses the distances that are small beside norms.
-            brute = self.referee.is_brute(subsets.sizes)[:, None]
-            if brute.any():
-                norms = (fold.test**2) @ subsets.masks(fold.test.shape[1]).T
-                doubt |= brute & (distances[:, :, 0] <= 1e-4 * norms.T)
             np.sqrt(distances, out=distances)
         unsure = self.referee.settle(subsets, doubt, found, distances)
         weights = _weights(distances)
@@ -139,8 +142,8 @@ class Neighbors(Model):
             return Prediction(values, error, unsure)
         votes = self._votes(found, weights)
         if response == "labels":
-            rivals = votes >= (1 - _WEIGHT_ERROR) * votes.max(axis=1, keepdims=True)
-            labels, close = rivals.argmax(axis=1), rivals.sum(axis=1) > 1
+            labels, close = np.empty(doubt.shape, np.int64), np.empty(doubt.shape, bool)
+            polls.lead(votes, _VOTE_ERROR, labels, close)
             if close.any():
                 unsure |= self.referee.settle(subsets, close & ~doubt, found, distances)
                 winners, _ = weighted_mode(fold.y[found[close]], _weights(distances[close]), axis=1)
@@ -156,10 +159,6 @@ class Neighbors(Model):
 
 
 def _weights(distances: np.ndarray) -> np.ndarray:
-    """One over the distance; but if any neighbours are at no distance, only they count."""
-    weights = 1 / distances
-    touching = np.isinf(weights)
-    if touching.any():
-        rows = touching.any(axis=-1)
-        weights[rows] = touching[rows]
+    weights, k = np.empty(distances.shape), distances.shape[-1]
+    polls.weigh(distances.reshape(-1, k), weights.reshape(-1, k))
     return weights

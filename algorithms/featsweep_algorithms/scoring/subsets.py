@@ -72,40 +72,49 @@ class Subsets:
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return len(self.base) + np.diff(bounds_of(1 - 2 * self.removals)[self.bounds])
+        removed = np.bincount(self._owners[self.removals], minlength=len(self))
+        return len(self.base) + self.n_changes - 2 * removed
 
-    def totals(self, values: np.ndarray, touched: bool = False) -> np.ndarray:
-        """The sum of `values` over each subset or, if `touched`, over its base and additions."""
-        terms = values[self.changes] * np.where(self.removals, 0.0 if touched else -1.0, 1.0)
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The sum of `values` over each subset. Removals subtract, so use it for counts."""
+        terms = np.where(self.removals, -1.0, 1.0) * values[self.changes]
         return values[self.base].sum() + np.bincount(self._owners, terms, len(self))
 
-    def peaks(self, values: np.ndarray, touched: bool = True) -> np.ndarray:
-        """The largest of `values` (none negative) in each subset, with the base if `touched`."""
-        peaks, removals = np.full(len(self), values[self.base].max(initial=0)), self.removals
-        np.maximum.at(peaks, self._owners, values[self.changes])
-        if not touched:
-            for place in self._owners[removals & (values[self.changes] == peaks[self._owners])]:
-                peaks[place] = values[self[place]].max(initial=0)
+    def touched(self, values: np.ndarray) -> np.ndarray:
+        """The sum of `values` over the base and each subset's additions."""
+        owners, added = self._additions
+        return values[self.base].sum() + np.bincount(owners, values[added], len(self))
+
+    def peaks(self, values: np.ndarray) -> np.ndarray:
+        """The largest of `values`, none of them negative, in each subset."""
+        peak = values[self.base].max(initial=0)
+        peaks, changed = np.full(len(self), peak), values[self.changes]
+        np.maximum.at(peaks, self._owners, changed)
+        for place in self._owners[self.removals & (changed == peak)]:
+            peaks[place] = values[self[place]].max(initial=0)
         return peaks
 
-    def masks(self, width: int) -> np.ndarray:
-        """Subsets by positions: 1.0 where the subset holds the position."""
-        masks = np.zeros((len(self), width))
-        masks[:, self.base] = 1
-        masks[self._owners, self.changes] = ~self.removals
-        return masks
-
+    @cached_property
     def used(self) -> np.ndarray:
         """Every position in the base or in a change, sorted."""
         return np.flatnonzero(np.bincount(np.concatenate([self.base, self.changes])))
 
-    def within(self, used: np.ndarray) -> "Subsets":
-        """The same subsets as places in the sorted `used`."""
-        return Subsets(used.searchsorted(self.base), used.searchsorted(self.changes), self.bounds)
+    @cached_property
+    def compact(self) -> "Subsets":
+        """The same subsets as places in `used`."""
+        return Subsets(*map(self.used.searchsorted, (self.base, self.changes)), self.bounds)
+
+    @cached_property
+    def n_changes(self) -> np.ndarray:
+        return self.bounds[1:] - self.bounds[:-1]
+
+    @cached_property
+    def _additions(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._owners[~self.removals], self.changes[~self.removals]
 
     @cached_property
     def _owners(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self)), np.diff(self.bounds))
+        return np.repeat(np.arange(len(self)), self.n_changes)
 
     def expanded(self, edges: np.ndarray, members: np.ndarray | None = None) -> "Subsets":
         """The same subsets with each position p replaced by `members[edges[p]:edges[p + 1]]`."""
@@ -118,6 +127,7 @@ class Subsets:
             base, changes = np.sort(members[base]), members[changes]
         return Subsets(base, changes, bounds_of(stops - starts)[self.bounds])
 
+    @cached_property
     def listed(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted positions of every subset, end to end, and each subset's bounds in them."""
         width = 1 + max(self.base.max(initial=0), self.changes.max(initial=0))

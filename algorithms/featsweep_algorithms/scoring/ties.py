@@ -1,5 +1,6 @@
 """Asks scikit-learn which of several equally near rows it takes, for as few rows as possible."""
 
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ _MOST_TREE_COLUMNS = 15
 
 
 class Referee:
-    def __init__(self, estimator: Any, fold: Fold, by_column: np.ndarray, squared: bool) -> None:
-        self.fold, self.by_column, self.squared = fold, by_column, squared
+    def __init__(self, estimator: Any, fold: Fold, squared: bool) -> None:
+        self.fold, self.squared = fold, squared
         self.k, self.leaf_size = estimator.n_neighbors, estimator.leaf_size
         self.algorithm = estimator.algorithm
+        self.seconds = 0.0
         self.metric = "euclidean" if squared else "manhattan"
 
     def is_brute(self, n_columns: Any) -> Any:
@@ -36,7 +38,9 @@ class Referee:
                 # NumPy sums a lone column in another order, and a tie hangs on the last bit.
                 unsure[place] = True
                 continue
+            start = perf_counter()
             lengths, found[place, rows] = self._ask(columns, rows)
+            self.seconds += perf_counter() - start
             if distances is not None:
                 distances[place, rows] = lengths
         return unsure

@@ -59,7 +59,7 @@ class Archive:
 
 
 def _batch(subsets: Subsets, scores: Scores) -> pa.RecordBatch:
-    features, bounds = subsets.listed()
+    features, bounds = subsets.listed
     fold_bounds = np.arange(len(subsets) + 1, dtype=np.int32) * scores.folds.shape[1]
     columns = [
         pa.ListArray.from_arrays(bounds.astype(np.int32), features.astype(np.int32)),

@@ -1,5 +1,6 @@
 """What every subset search shares: its inputs, its folds and its results."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, Self
@@ -8,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from sklearn.base import is_classifier, is_regressor
+from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import get_scorer_names
-from sklearn.model_selection import check_cv
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,6 +22,13 @@ from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target, as_target
 from featsweep_algorithms.scoring import SubsetScorer
 from featsweep_algorithms.search.archive import SCHEMA
+from featsweep_algorithms.search.inputs import (
+    folds_of,
+    labels_of,
+    may_take_gaps,
+    refuse_gaps,
+    weights_of,
+)
 from featsweep_algorithms.search.ledger import Candidate, Ledger, path_frame
 from featsweep_algorithms.search.space import Space, space_of
 
@@ -112,18 +120,20 @@ class Search(Selector):
         if len(target.values) != table.n_rows:
             raise InputError(f"X has {table.n_rows} rows, but y has {len(target.values)}.")
         self.check(table, target)
+        if not isinstance(X, Table) and not may_take_gaps(self.estimator):
+            refuse_gaps(table)
         estimator = self.estimator
         if estimator is None:
             estimator = KNeighborsClassifier() if target.is_classes else KNeighborsRegressor()
-        labels = _labels(y, target)
+        labels = labels_of(y, target)
         scorer = SubsetScorer(
             table=table,
             y=labels,
             estimator=estimator,
-            folds=_folds(self.cv, labels, groups, is_classifier(estimator)),
+            folds=folds_of(self.cv, labels, groups, is_classifier(estimator)),
             scoring=self.scoring,
             fast=bool(self.fast),
-            sample_weight=_weights(sample_weight, table.n_rows),
+            sample_weight=weights_of(sample_weight, table.n_rows),
         )
         with executor_for(self.n_jobs) as executor:
             space = self._space(table)
@@ -131,11 +141,17 @@ class Search(Selector):
             self._best, self._archive = ledger.best, ledger.archive
             self._search(ledger)
         chosen = self._choose(ledger)
+        self._failures = ledger.failures()
+        for note in self._failures * (not isinstance(X, Table)):
+            warnings.warn(note, FitFailedWarning, stacklevel=2)
         self.path_ = self.path_so_far()
         self.score_ = float(chosen.score)
         self.support_ = np.zeros(table.n_features, bool)
         self.support_[chosen.features] = True
         return self
+
+    def notes(self) -> list[str]:
+        return self._failures
 
     def path_so_far(self) -> pd.DataFrame:
         """`path_` as it stands. Another thread may call this during `fit`."""
@@ -153,6 +169,11 @@ class Search(Selector):
         for place, name in enumerate(["features", "fold_scores"]):
             frame.insert(place, name, list(map(tuple, rows[name].to_pylist())))
         return frame
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = may_take_gaps(self.estimator)
+        return tags
 
     def _choose(self, ledger: Ledger) -> Candidate:
         sizes = range(ledger.space.smallest, ledger.space.largest + 1)
@@ -179,33 +200,3 @@ class Search(Selector):
     def _check_flag(self, name: str) -> None:
         if not isinstance(value := getattr(self, name), bool | np.bool_):
             raise InputError(f"{name} must be true or false, not {value!r}.")
-
-
-def _labels(y: Any, target: Target) -> np.ndarray:
-    """The user's own labels, which a scorer's `pos_label` or `class_weight` may name."""
-    if isinstance(y, Target) or not target.is_classes:
-        return target.values
-    return np.asarray(pd.Series(np.asarray(y).ravel()).infer_objects())
-
-
-def _folds(cv: Any, y: np.ndarray, groups: Any, classifier: bool) -> tuple[Any, ...]:
-    rows = np.arange(len(y))
-    try:
-        splits = check_cv(cv, y, classifier=classifier).split(rows[:, None], y, groups)
-        folds = tuple((rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits)
-    except (ValueError, IndexError) as error:
-        raise InputError(f"cv cannot split these {len(y)} rows: {error}") from None
-    if not folds:
-        raise InputError("cv gave no folds. A generator is used up by one fit: pass a list.")
-    return folds
-
-
-def _weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, float)
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight must have shape ({n_rows},), not {weights.shape}.")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-        raise InputError("Sample weights must be finite and not negative, and not all zero.")
-    return weights

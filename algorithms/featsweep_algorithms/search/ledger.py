@@ -39,7 +39,7 @@ class Ledger:
         self.scorer, self.space, self.executor = scorer, space, executor
         self.archive = Archive()
         self.best: dict[int, Candidate] = {}
-        self._expected = expected
+        self._expected, self._n_failed = expected, 0
         self._error: str | None = None
 
     def score(self, subsets: Subsets, n_leaders: int = 1) -> Scores:
@@ -60,7 +60,9 @@ class Ledger:
 
     def record(self, subsets: Subsets, scores: Scores) -> None:
         self.archive.append(self.space.features(subsets), scores)
-        self._error = next(filter(None, scores.errors), self._error)
+        errors = list(filter(None, scores.errors))
+        self._n_failed += len(errors)
+        self._error = errors[0] if errors else self._error
 
     def candidate(self, subsets: Subsets, folds: np.ndarray, place: int) -> Candidate:
         features = self.space.features(subsets.take(slice(place, place + 1)))[0]
@@ -80,6 +82,11 @@ class Ledger:
         size = len(candidate.units)
         if size not in self.best or candidate.wins_over(self.best[size]):
             self.best[size] = candidate
+
+    def failures(self) -> list[str]:
+        """A sentence about the subsets that failed, if any did."""
+        note = f"{self._n_failed:,} of the subsets tried failed and were passed over. {self._error}"
+        return [note] if self._n_failed else []
 
     def failure(self, what: str) -> InputError:
         return InputError(f"{what} failed. {self._error}")

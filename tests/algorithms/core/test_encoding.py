@@ -1,0 +1,27 @@
+"""What estimators see of a table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from featsweep_algorithms.core.encoding import one_hot, standardised
+from featsweep_algorithms.core.intake import as_table
+
+
+def test_numbers_are_filled_and_scaled_from_the_fit_rows_alone():
+    X = np.random.default_rng(0).normal(5, 3, size=(30, 3))
+    X[::4, 0], X[:20, 2] = np.nan, 0.1
+    expected = make_pipeline(SimpleImputer(strategy="median"), StandardScaler()).fit(X[:20])
+    values = standardised(as_table(X), range(20)).values
+    assert values == pytest.approx(expected.transform(X))
+    assert not values[:20, 2].any()
+
+
+def test_labels_get_a_column_each_and_an_unseen_one_gets_none():
+    frame = pd.DataFrame({"n": [1.0, 3, 1, 3, 2], "t": ["b", "a", "b", None, "new"]})
+    design = one_hot(standardised(as_table(frame), range(4)))
+    assert design.bounds.tolist() == [0, 1, 3]
+    assert design.matrix.tolist() == [[-1, 0, 1], [1, 1, 0], [-1, 0, 1], [1, 0, 1], [0, 0, 0]]
