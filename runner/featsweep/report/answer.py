@@ -2,23 +2,17 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from featsweep.report.blocks import Column, Table
+from featsweep.report import verdicts
+from featsweep.report.blocks import Column, Table, filled_columns
+from featsweep.report.curves import followed, rows_of
 from featsweep.report.ranks import rankings
-from featsweep.report.run import ALL, ALPHA, Board, Entry, Run
-from featsweep.report.words import (
-    NO_VALUE,
-    SEARCH_SCORE,
-    counted,
-    listed,
-    number,
-    p_equals,
-    sentences,
-)
+from featsweep.report.run import ALL, TIE, Board, Entry, Run
+from featsweep.report.words import NO_VALUE, SEARCH_SCORE, counted, listed, number, sentences
 
-MOST_NAMES = 30
+MOST_NAMES, MOST_SUBSETS = 30, 6
 
 
 class Tile(NamedTuple):
@@ -43,81 +37,93 @@ class Answer:
     tiles: list[Tile] = field(default_factory=list)
     subsets: list[Subset] = field(default_factory=list)
     points: list[str] = field(default_factory=list)
-    table: Table | None = None
+    tables: list[Table] = field(default_factory=list)
 
 
 def answer(run: Run) -> Answer:
-    found = _of_one(run, run.boards[0]) if len(run.boards) == 1 else _of_several(run)
-    manifest = run.manifest
-    found.points = [point for point in found.points if point]
-    found.subject = listed(list(dict.fromkeys(job.names["dataset"] for job in manifest.jobs)), 3)
-    started = manifest.started.replace("T", " ").replace("Z", " UTC")
-    found.about = f"{counted(len(manifest.jobs), 'job')} · started {started}"
-    states = Counter(row["status"] for row in run.summary.values())
-    found.warning = sentences(
-        f"Results so far: {states['ok']:,} of {counted(len(manifest.jobs), 'job')} finished. "
-        f"The run {'was stopped' if manifest.status == 'stopped' else 'is still going, or died'}; "
-        "“featsweep resume” goes on with a run that has ended early." * (not run.finished),
-        f"{states['failed']:,} of {counted(len(manifest.jobs), 'job')} failed; the causes are below."
-        * bool(states["failed"]),
+    if not any(board.finished for board in run.boards):
+        found = _of_nothing(run)
+    else:
+        found = _of_one(run, run.boards[0]) if len(run.boards) == 1 else _of_several(run)
+    jobs, started = run.manifest.jobs, run.manifest.started.replace("T", " ").replace("Z", " UTC")
+    return replace(
+        found,
+        subject=listed(list(dict.fromkeys(job.names["dataset"] for job in jobs)), 3),
+        about=f"{counted(len(jobs), 'job')} · started {started}",
+        warning=_warning(run),
+        points=[point for point in found.points if point],
     )
-    return found
+
+
+def _warning(run: Run) -> str:
+    manifest, states = run.manifest, Counter(row["status"] for row in run.summary.values())
+    jobs = counted(len(manifest.jobs), "job")
+    state = "was stopped" if manifest.status == "stopped" else "is still going, or was killed"
+    leaks = sorted({name for data in manifest.datasets.values() for name in data.determine_target})
+    return sentences(
+        f"Results so far: {states['ok']:,} of {jobs} finished. The run {state}; “featsweep "
+        "resume” goes on with one that has ended early." * (not run.finished),
+        f"{states['failed']:,} of {jobs} failed: see Failed jobs." * bool(states["failed"]),
+        f"The target can be told exactly from one feature ({listed(leaks, 5)}). If that is a "
+        "leak, the scores mean nothing." * bool(leaks),
+    )
 
 
 def _of_one(run: Run, board: Board) -> Answer:
     entry = board.leader
-    if not entry.ok:
-        return _of_nothing(run)
     if len(board.finished) > 1 and not entry.scored:
         return Answer(
             f"{len(board.finished)} methods ran, but none has a held-out score to rank it by.",
-            points=[_why_unscored(board)],
-            subsets=[_subset(e.label, e.row["features"]) for e in board.finished[:6]],
+            points=[verdicts.why_unscored(board), verdicts.optimality(run, board)],
+            subsets=[_subset(e.label, e.row["features"]) for e in board.finished[:MOST_SUBSETS]],
         )
-    chosen, total = entry.row["features"], entry.row["n_features"]
-    kept = (
-        f"{entry.label} keeps {f'{len(chosen):,}' if len(chosen) else 'none'} of {total:,} features"
-    )
-    points = [*entry.job.notes]
-    if len(entry.jobs) > 1:
-        points.append(
-            f"Scores are means over {len(entry.jobs)} seeds. The features are those of "
-            f"seed={entry.job.config['seed']}, and comparisons.csv has each seed’s tests."
-        )
+    # With one split the score is of one subset, so that is the one to speak of.
+    size = entry.outer[0]["n_selected"] if len(entry.outer) == 1 else len(entry.row["features"])
+    count = f"{size:,}" if size else "none"
+    kept = f"{entry.label} keeps {count} of {counted(entry.row['n_features'], 'feature')}."
+    subsets = _chosen(run, entry)
+    remarks = [verdicts.recovery(entry), " ".join(entry.job.notes), verdicts.seeds(entry)]
     if not entry.scored:
-        points = [_why_unscored(board), _known(entry), *points]
-        return Answer(
-            f"{kept}. There is no held-out score.", points=points, subsets=_chosen(run, entry)
-        )
+        points = [verdicts.why_unscored(board), *remarks]
+        return Answer(f"{kept} There is no held-out score.", points=points, subsets=subsets)
     baseline = entry.row["baseline_all"]
-    headline = f"{kept}. Held-out {board.metric} is {board.number(entry.score)}" + (
-        "." if math.isnan(baseline) else f", against {board.number(baseline)} with all of them."
-    )
-    verdicts = [_lead(run, board), _against_baselines(run, board), _stability(entry), _known(entry)]
+    against = f", against {board.number(baseline)} with all of them" * (not math.isnan(baseline))
+    points = [
+        verdicts.lead(run, board),
+        verdicts.against_baselines(run, board),
+        verdicts.stability(entry),
+        verdicts.optimality(run, board),
+    ]
     return Answer(
-        headline, tiles=_tiles(board), subsets=_chosen(run, entry), points=verdicts + points
+        f"{kept} Held-out {board.metric} is {board.number(entry.score)}{against}.",
+        tiles=_tiles(board),
+        subsets=subsets,
+        points=points + remarks,
     )
 
 
 def _of_nothing(run: Run) -> Answer:
     if all(row["status"] == "failed" for row in run.summary.values()):
         return Answer("There are no results: every job failed.")
-    return Answer("No job has finished, so there is no held-out score yet.")
+    begun = set(run.table("path", "job")["job"])
+    entries = [(b, e) for b in run.boards for e in b.entries if begun & set(e.ids)]
+    return Answer(
+        "No job has finished, so there is no held-out score yet.",
+        subsets=[subset for pair in entries[:MOST_SUBSETS] for subset in _so_far(run, *pair)],
+    )
 
 
-def _why_unscored(board: Board) -> str:
-    if not board.held_out:
-        return (
-            f"With evaluation=none every row is used to select. The {SEARCH_SCORE} and the "
-            "training score say little about new data: for that, run with evaluation=cv."
-        )
-    folds = board.leader.outer
-    if empty := sum(not fold["n_selected"] for fold in folds):
-        return (
-            f"No feature was selected in {empty} of {counted(len(folds), 'fold')}, which leaves "
-            "nothing to score there. A mean over the other folds alone would mislead."
-        )
-    return f"{board.metric} is undefined on the held-out rows of some fold: see folds.csv."
+def _so_far(run: Run, board: Board, entry: Entry) -> list[Subset]:
+    rows = run.table("path", "job fold size features search_score", entry.ids)
+    if (rows := rows.dropna(subset="search_score")).empty:
+        return []
+    path = followed(entry, dict(iter(rows.groupby("job"))))
+    best = path.sort_values(["search_score", "size"], ascending=[False, True]).iloc[0]
+    title = (
+        f"Best so far of {entry.label} on {board.label}, from {rows_of(best['fold'])}: "
+        f"the {SEARCH_SCORE} is {board.number(best['search_score'])}"
+    )
+    return [_subset(title, best["features"])]
 
 
 def _tiles(board: Board) -> list[Tile]:
@@ -126,16 +132,18 @@ def _tiles(board: Board) -> list[Tile]:
         how = f"± {board.number(entry.spread)} over {len(entry.outer)} folds"
     else:
         how = f"on one split, {counted(entry.outer[0]['n_test'], 'row')}"
-    interval = f"95% interval {number(row['stability_low'], '.2f')} to {number(row['stability_high'], '.2f')}"
+    low, high = (number(row[f"stability_{end}"], ".2f") for end in ("low", "high"))
     estimator = entry.job.names["estimator"]
     tiles = [
         Tile(f"Held-out {board.metric}", board.number(entry.score), how),
-        Tile("All features", board.number(row["baseline_all"]), f"same rows, same {estimator}"),
+        Tile(
+            "All features", board.number(row["baseline_all"]), f"estimator={estimator}, same rows"
+        ),
         Tile("Random features", board.number(row["baseline_random"]), "as many as were selected"),
         Tile(
             "Stability",
             number(row["stability"], ".2f"),
-            interval if len(entry.jobs) == 1 else "mean over the seeds",
+            f"95% interval {low} to {high}" if len(entry.jobs) == 1 else "mean over the seeds",
         ),
     ]
     return [tile for tile in tiles if tile.value != NO_VALUE]
@@ -161,121 +169,45 @@ def _chosen(run: Run, entry: Entry) -> list[Subset]:
     if set(scored) == set(names):
         return [_subset(f"{title}, and on the training rows too", names)] * bool(names)
     return [
-        _subset(title, names),
-        _subset("Chosen on the training rows: the held-out score is of these", scored),
+        _subset("Chosen on the training rows, and scored on the held-out ones", scored),
+        _subset("Chosen again on all rows, which leaves none to score it on", names),
     ]
 
 
-def _lead(run: Run, board: Board) -> str:
-    leader, *others = (entry for entry in board.entries if entry.scored)
-    if not others:
-        return ""
-    second, p = others[0], run.p_holm(leader, others[0])
-    if leader.score - second.score < 1e-12:
-        margin = f"level with {second.label}, which needs at least as many features."
-    else:
-        margin = f"ahead of {second.label} at {board.number(second.score)}."
-        if not math.isnan(p):
-            margin += f" That lead {'is clear' if p < ALPHA else 'may be luck'} ({p_equals(p)})."
-    return (
-        f"It scores best of {len(others) + 1} methods, {margin} The best of several held-out "
-        "scores is itself a little optimistic."
-    )
-
-
-def _against_baselines(run: Run, board: Board) -> str:
-    entry = board.leader
-    gain, p = entry.score - entry.row["baseline_all"], run.p_holm(entry)
-    if abs(gain) < 1e-12:
-        first = "Selection scores the same as using all features."
-    else:
-        first = (
-            f"Selection scores {board.number(abs(gain))} {'above' if gain > 0 else 'below'} using "
-            "all features"
-        )
-        if not math.isnan(p):
-            first += f", which {'is a clear difference' if p < ALPHA else 'may be luck'}"
-            first += f" (corrected t-test, {p_equals(p)})"
-        first += "; one split cannot show whether that is luck." if len(entry.outer) == 1 else "."
-    edge = entry.score - entry.row["baseline_random"]
-    second = (
-        f"It scores {board.number(edge)} above as many features drawn at random."
-        if edge > 1e-12
-        else "It does no better than as many features drawn at random."
-    )
-    return sentences(first * (not math.isnan(gain)), second * (not math.isnan(edge)))
-
-
-def _stability(entry: Entry) -> str:
-    if entry.n_folds < 2:
-        return "One split cannot show how stable the choice is: evaluation=cv can."
-    if math.isnan(value := entry.row["stability"]):
-        return "Every fold keeps every feature, so there is no stability to measure."
-    how = "largely" if value > 0.75 else "only partly" if value >= 0.4 else "hardly"
-    return (
-        f"The folds {how} agree on the features: Nogueira’s stability is {number(value, '.2f')}, "
-        "where 1 is the same choice every time and 0 is chance. Each fold selects for itself, so "
-        "the score is that of the method, not of one list."
-    )
-
-
-def _known(entry: Entry) -> str:
-    recall, precision = entry.row["recall"], entry.row["precision"]
-    if math.isnan(recall + precision):
-        return ""
-    return (
-        f"The relevant features are known here. It finds {recall:.0%} of them (recall), and "
-        f"{precision:.0%} of what it selects is relevant (precision)."
-    )
-
-
 def _of_several(run: Run) -> Answer:
-    boards = [board for board in run.boards if board.leader.ok]
-    if not boards:
-        return _of_nothing(run)
+    boards = [board for board in run.boards if board.finished]
     scored = [board for board in boards if board.leader.scored]
-    if not scored:
-        points = list(dict.fromkeys(map(_why_unscored, boards)))
-        return Answer("No job has a held-out score.", points=points[:3], table=_leaders(boards))
-    level = sum(b.leader.score > b.leader.row["baseline_all"] - 1e-12 for b in scored)
     contested = any(len(board.finished) > 1 for board in scored)
-    alike = len({board.leader.job.names["dataset"] for board in scored}) < len(scored)
-    headline = (
+    rows = [_leader(board, "Best method" if contested else "Method") for board in boards]
+    tables = Table.of(rows, filled_columns(rows)).split()
+    gaps = list(dict.fromkeys(verdicts.why_unscored(b) for b in boards if not b.leader.scored))[:3]
+    if not scored:
+        return Answer("No job has a held-out score.", points=gaps, tables=tables)
+    level = sum(b.leader.score > b.leader.row["baseline_all"] - TIE for b in scored)
+    repeated = len({board.leader.job.names["dataset"] for board in scored}) < len(scored)
+    tally = (
         f"{'The best selection' if contested else 'Selection'} scores at least as well as all "
-        f"features in {level} of {counted(len(scored), 'setting' if alike else 'data set')}."
+        f"features in {level} of {counted(len(scored), 'setting' if repeated else 'data set')}."
     )
-    points = ["The best of several held-out scores is itself a little optimistic." * contested]
-    if len(found := rankings(run)) == 1:
-        ranks, n = found[0].ranks, found[0].n_data_sets
-        best = [method for method, rank in ranks.items() if rank == min(ranks.values())]
-        points = [found[0].verdict, sentences(headline, *points)]
-        headline = (
-            f"{' and '.join(best) if len(best) < 3 else f'{len(best)} methods'} "
-            f"{'has' if len(best) == 1 else 'share'} the best mean rank on {n} data sets: "
-            f"{ranks[best[0]]:.2f} among {len(ranks)} methods."
-        )
-    return Answer(headline, points=points, table=_leaders(boards))
+    caveats = [verdicts.WINNERS_CURSE * contested, *gaps]
+    if len(found := rankings(run)) != 1 or not found[0].pairs:
+        return Answer(tally, points=caveats, tables=tables)
+    points = [found[0].verdict, sentences(tally, *caveats)]
+    return Answer(found[0].headline, points=points, tables=tables)
 
 
-def _leaders(boards: list[Board]) -> Table:
-    def row(board: Board, entry: Entry) -> list[str]:
-        chosen = entry.row["features"]
-        return [
-            board.label,
-            entry.label + " (unranked)" * (len(board.finished) > 1 and not entry.scored),
-            board.metric,
-            board.score(entry),
-            board.number(entry.row["baseline_all"]),
-            board.number(entry.row["baseline_random"]),
-            number(entry.row["stability"], ".2f"),
-            f"{len(chosen):,} of {entry.row['n_features']:,}: {listed(chosen, 4)}",
-        ]
-
-    return Table(
-        [
-            *(Column(title, "text") for title in ("Data set", "Best method", "Metric")),
-            *map(Column, ("Held-out", "All features", "Random", "Stability")),
-            Column("Chosen on all rows", "long"),
-        ],
-        [row(board, board.leader) for board in boards],
-    )
+def _leader(board: Board, title: str) -> dict[Column, str]:
+    entry = board.leader
+    chosen, unranked = entry.row["features"], len(board.finished) > 1 and not entry.scored
+    return {
+        Column("Data set", "text"): board.label,
+        Column(title, "text"): entry.label + f", first of {len(board.finished)}" * unranked,
+        Column("Metric", "text"): board.metric,
+        Column("Held-out"): board.score(entry),
+        Column("All features"): board.number(entry.row["baseline_all"]),
+        Column("Random"): board.number(entry.row["baseline_random"]),
+        Column("Stability"): number(entry.row["stability"], ".2f"),
+        Column("Chosen on all rows", "long"): (
+            f"{len(chosen):,} of {entry.row['n_features']:,}: {listed(chosen, 5)}"
+        ),
+    }

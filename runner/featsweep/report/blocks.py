@@ -1,14 +1,23 @@
 """What a page is made of. Every string here is plain text, but for a chart's SVG."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+from featsweep.report.words import NO_VALUE
+
+MOST_ROWS_OPEN = 15
 
 
 class Column(NamedTuple):
     title: str
-    #: "number", "text", or "long" for text that takes the spare width.
+    #: "number", "text", "long" (it takes the spare width) or "clipped" (long, on one line).
     style: str = "number"
+
+
+def filled_columns(rows: list[dict[Column, str]]) -> list[Column]:
+    """Those in which some row has a value."""
+    return [column for column in rows[0] if any(row[column] not in ("", NO_VALUE) for row in rows)]
 
 
 @dataclass
@@ -21,6 +30,16 @@ class Table:
     #: Whether the first row is the winner.
     ranked: bool = False
     kind: ClassVar[str] = "table"
+
+    @classmethod
+    def of(cls, rows: list[dict[Column, str]], columns: list[Column], **more: Any) -> Self:
+        return cls(columns, [[row[column] for column in columns] for row in rows], **more)
+
+    def split(self) -> list["Table"]:
+        """The first rows, and then any others, folded away."""
+        first, rest = self.rows[:MOST_ROWS_OPEN], self.rows[MOST_ROWS_OPEN:]
+        more = Table(self.columns, rest, f"{len(rest):,} more", folded=True)
+        return [replace(self, rows=first), *[more] * bool(rest)]
 
 
 @dataclass

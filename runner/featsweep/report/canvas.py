@@ -5,6 +5,7 @@ Text stays text, so the viewer's fonts draw any script. Its width here can only 
 
 import io
 import re
+import threading
 import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
@@ -22,8 +23,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 from matplotlib.transforms import Affine2D
 
-from featsweep.console import printable
 from featsweep.report.blocks import Chart
+from featsweep.report.words import one_line
 
 #: Lengths are in points.
 NARROW, WIDE, FONT = 380, 780, 10
@@ -48,13 +49,16 @@ _STYLE = {
     **{f"{axis}tick.{key}": MUTED for axis in "xy" for key in ("color", "labelcolor")},
     **{f"{axis}tick.labelsize": FONT - 1 for axis in "xy"},
 }
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @contextmanager
 def drawing() -> Iterator[None]:
     """Our style in place of the caller's, which comes back afterwards."""
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():  # type: ignore[arg-type,operator]
+    style: Any = {
+        key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"
+    }
+    with _ONE_AT_A_TIME, matplotlib.rc_context(style | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 
@@ -70,7 +74,7 @@ def text_width(text: str) -> float:
 
 def fitted(text: str, width: float) -> str:
     """Cuts the middle out of a long name, since names often differ only at their ends."""
-    text = printable(text)
+    text = one_line(text)
     if text_width(text) <= width:
         return text
     half = (width / FONT - 1) / 2
@@ -131,9 +135,9 @@ class Series:
 
 
 def plot(
-    series: Sequence[Series], x_label: str, y_label: str, wide: bool, log: bool = False
+    series: Sequence[Series], x_label: str, y_label: str, wide: bool, scale: str = "count"
 ) -> tuple[Canvas, Axes]:
-    """Lines with bands, over a key. Unless it is on a log scale, x is a count."""
+    """Lines with bands, over a key. The `scale` of x is "count", "linear" or "log"."""
     width, left, bottom = (WIDE if wide else NARROW), 62, (250 if wide else 205)
     key, x, y = [], 8.0, bottom + 52.0
     for line in (line for line in series if line.label):
@@ -147,6 +151,7 @@ def plot(
         canvas.line([x, x + 10, x + 20], [y] * 3, **(style | {"markevery": [1]}))
         canvas.text(x + 26, y, label)
     axes = canvas.axes(left, 16, width - 16, bottom)
+    opacity = min(0.13, 0.36 / max(1, sum(line.spread is not None for line in series)))
     for depth, line in enumerate(series):
         style = {"zorder": 3 - depth / len(series)} | line.style
         if line.x is None:
@@ -157,12 +162,12 @@ def plot(
             axes.plot(line.x, line.y, **style)
         if line.spread is not None and np.isfinite(line.spread).any():
             band = (line.x, line.y - line.spread, line.y + line.spread)
-            axes.fill_between(*band, color=style["color"], alpha=0.12, linewidth=0)
-    if log:
+            axes.fill_between(*band, color=style["color"], alpha=opacity, linewidth=0)
+    if scale == "log":
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_locator(NullLocator())
-    else:
+    elif scale == "count":
         steps = [1, 2, 5, 10]
         axes.xaxis.set_major_locator(
             MaxNLocator(width // 45, steps=steps, integer=True, min_n_ticks=1)

@@ -29,10 +29,10 @@ def _paths(run: Run, jobs: set[str], board: Board) -> list[Block]:
         if entry.job.job in jobs:
             best.setdefault(entry.job.names["selector"], entry)
     names = sorted(best)[: max(2, run.most_detailed)]
-    return [chart for name in names for chart in _path(run, board, best[name])]
+    return [chart for name in names for chart in _path(run, board, best[name], len(names) == 1)]
 
 
-def _path(run: Run, board: Board, entry: Entry) -> list[Chart]:
+def _path(run: Run, board: Board, entry: Entry, wide: bool) -> list[Chart]:
     columns = "fold feature level class penalty coefficient chosen"
     rows = run.table("coefficients", columns, entry.ids[:1])
     rows = rows[rows["fold"] == ALL]
@@ -60,7 +60,8 @@ def _path(run: Run, board: Board, entry: Entry) -> list[Chart]:
         else:
             others.append(np.column_stack([penalties, values]))
     series.append(Series("chosen penalty", chosen, None, DOTTED))
-    canvas, axes = plot(series, "penalty", "coefficient", wide=False, log=True)
+    scale = "log" if penalties[-1] >= 20 * penalties[0] else "linear"
+    canvas, axes = plot(series, "penalty", "coefficient", wide, scale)
     axes.add_collection(LineCollection(others, colors=FAINT, linewidths=0.8, zorder=1))
     axes.autoscale_view()
     zeros = int((weights[chosen] == 0).sum())

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from featsweep.report.blocks import Block, Chart, Column, Section, Table
+from featsweep.report.blocks import MOST_ROWS_OPEN, Block, Chart, Column, Section, Table
 from featsweep.report.canvas import COLOURS, DASHED, DOTTED, MUTED, Canvas, Series, pen, plot
-from featsweep.report.run import ALL, Board, Entry, Run
+from featsweep.report.run import ALL, TIE, Board, Entry, Run
 from featsweep.report.words import SEARCH_SCORE, listed, sentences
 
 MOST_SUBSETS = 50
@@ -27,26 +27,35 @@ def sizes(run: Run) -> Section:
 
 
 def _sizes(run: Run, paths: dict[str, pd.DataFrame], board: Board) -> list[Block]:
-    entries = [e for e in board.entries if any(job in paths for job in e.ids)]
-    shown = [(entry, _path(entry, paths)) for entry in entries[: len(COLOURS)]]
-    shown = [(entry, path) for entry, path in shown if path[list(_CURVES)].notna().any(axis=None)]
-    alone = len(run.boards) == 1
-    blocks: list[Block] = []
-    if len(shown) > 1:
-        blocks += _together(run, board, shown, len(entries), wide=len(run.boards) < 3)
-    for entry, path in shown[: run.most_detailed]:
-        blocks += _apart(run, board, entry, path, wide=len(shown) == 1)
-    if alone and shown and shown[0][0].n_folds < 2:
-        blocks.append(_subsets(run, board, *shown[0]))
+    traced = [entry for entry in board.entries if any(job in paths for job in entry.ids)]
+    # Jobs that differ only in k follow one path, some further than others.
+    longest: dict[str, Entry] = {}
+    for entry in traced:
+        rival = longest.setdefault(label := run.method(entry.job, without="k"), entry)
+        if entry.ok and len(paths.get(entry.ids[0], ())) > len(paths.get(rival.ids[0], ())):
+            longest[label] = entry
+    few = len(run.boards) < 3
+    side_by_side = {label: longest[label] for label in list(longest)[: len(COLOURS)]}
+    blocks: list[Block] = [*_together(run, board, side_by_side, paths, len(longest), wide=few)]
+    apart = [(entry, followed(entry, paths)) for entry in traced[: run.most_detailed]]
+    apart = [pair for pair in apart if pair[1][list(_CURVES)].notna().any(axis=None)]
+    for entry, path in apart:
+        blocks += _apart(run, board, entry, path, wide=len(apart) == 1 and (few or not blocks))
+    if len(run.boards) == 1 and apart and len(apart[0][0].outer) < 2:
+        blocks.append(_subsets(run, board, *apart[0]))
     return blocks
 
 
-def _path(entry: Entry, paths: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def followed(entry: Entry, paths: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """The outer folds if there are any. Of an unfinished search, the fold that has got furthest."""
     path = pd.concat([paths[job] for job in entry.ids if job in paths])
     if entry.ok:
         return path[path["fold"] != ALL] if entry.outer else path
     return max((rows for _, rows in path.groupby(["job", "fold"], sort=False)), key=len)
+
+
+def rows_of(fold: str) -> str:
+    return "all rows" if fold == ALL else f"the training rows of fold {fold}"
 
 
 def _curve(path: pd.DataFrame, column: str, label: str, place: int) -> list[Series]:
@@ -67,7 +76,8 @@ def _curve(path: pd.DataFrame, column: str, label: str, place: int) -> list[Seri
 def _drawn(curves: list[Series], guides: list[Series], y_label: str, wide: bool) -> Canvas:
     x = np.unique(np.concatenate([curve.x for curve in curves]))
     # A fixed k far beyond max_k would squeeze the curve into a corner.
-    return plot(curves + guides, _SIZE, y_label, wide, log=x[-1] > max(100 * x[0], 5 * len(x)))[0]
+    scale = "log" if x[-1] > max(30 * x[0], 5 * len(x)) else "count"
+    return plot(curves + guides, _SIZE, y_label, wide, scale)[0]
 
 
 def _baseline(entries: list[Entry]) -> list[Series]:
@@ -84,14 +94,24 @@ def _bands(curves: list[Series]) -> str:
 
 
 def _together(
-    run: Run, board: Board, shown: list[tuple[Entry, pd.DataFrame]], total: int, wide: bool
+    run: Run,
+    board: Board,
+    entries: dict[str, Entry],
+    paths: dict[str, pd.DataFrame],
+    total: int,
+    wide: bool,
 ) -> list[Chart]:
-    held_out = any(path["test_score"].notna().any() for _, path in shown)
+    if len(entries) < 2:
+        return []
+    held_out = any(entry.outer for entry in entries.values())
     column = "test_score" if held_out else "search_score"
+    # A method keeps its colour from one data set to the next, if there are colours enough.
+    methods = list(dict.fromkeys(run.method(job, without="k") for job in run.manifest.jobs))
+    places = methods if len(methods) <= len(COLOURS) else list(entries)
     curves = [
         curve
-        for place, (entry, path) in enumerate(shown)
-        for curve in _curve(path, column, entry.label, place)
+        for label, entry in entries.items()
+        for curve in _curve(followed(entry, paths), column, label, places.index(label))
     ]
     if len(curves) < 2:
         return []
@@ -101,7 +121,7 @@ def _together(
         _bands(curves),
         "None of these is a held-out score." * (not held_out),
     )
-    canvas = _drawn(curves, _baseline([entry for entry, _ in shown]), y_label, wide)
+    canvas = _drawn(curves, _baseline(list(entries.values())), y_label, wide)
     return [canvas.chart(run.file_name("size", board.label), "Methods side by side", caption)]
 
 
@@ -118,7 +138,7 @@ def _apart(run: Run, board: Board, entry: Entry, path: pd.DataFrame, wide: bool)
         label = "mean size chosen" if len(entry.outer or entry.whole) > 1 else "size chosen"
         guides.append(Series(label, size, None, DOTTED))
     caption = sentences(
-        f"Unfinished: fold {path['fold'].iloc[0]} so far." * (not entry.ok),
+        f"Unfinished: the search on {rows_of(path['fold'].iloc[0])} so far." * (not entry.ok),
         _bands(curves) or "One split into training and held-out rows." * bool(entry.outer),
         "No score here is held-out." * (not entry.outer),
     )
@@ -142,9 +162,9 @@ def _subsets(run: Run, board: Board, entry: Entry, path: pd.DataFrame) -> Table:
             [str(row["size"]), *(board.number(row[s]) for s in scores), listed(row["features"], 15)]
             for row in rows.head(MOST_SUBSETS).to_dict("records")
         ],
-        f"The subsets of {entry.label} in fold {fold}"
+        f"The subsets that {entry.label} found on {rows_of(fold)}"
         + f", the smallest {MOST_SUBSETS}" * (len(rows) > MOST_SUBSETS),
-        folded=True,
+        folded=len(rows) > MOST_ROWS_OPEN or len(board.entries) > 1,
     )
 
 
@@ -182,7 +202,7 @@ def _gaps(run: Run, table: pd.DataFrame, board: Board) -> list[Block]:
             entry.label,
             board.number(rows["gap"].mean()),
             board.number(rows["gap"].max()),
-            f"{(rows['gap'] < 1e-12).sum()} of {len(rows)}",
+            f"{(rows['gap'] < TIE).sum()} of {len(rows)}",
         ]
         for entry, rows in found
     ]

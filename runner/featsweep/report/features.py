@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator
 from featsweep.report.blocks import Block, Chart, Code, Column, Section, Table
 from featsweep.report.canvas import (
     COLOURS,
-    FAINT,
     INK,
     MUTED,
     NARROW,
@@ -25,6 +24,7 @@ from featsweep.report.run import ALL, Board, Entry, Run
 from featsweep.report.words import number, sentences
 
 MOST_BARS, MOST_DOTS, MOST_COLUMNS, MOST_ROWS, MOST_NODES = 20, 10, 32, 15, 60
+_CHOSEN, _PASSED_OVER = "#62a3da", "#d9dee6"
 _SHADES = LinearSegmentedColormap.from_list("share", ["#f1f4f8", "#86b6e0", "#084e8a"])
 #: Selectors' own tables: what each is called, and its columns.
 _DETAILS = {
@@ -44,27 +44,28 @@ def scores(run: Run) -> Section:
 
 
 def _scores(run: Run, board: Board) -> list[Block]:
-    charts: list[Block] = []
-    details: list[Block] = []
-    # Jobs that differ only in k or in the estimator have the same scores.
-    distinct: dict[str, Entry] = {}
+    columns, most = "fold feature selected rank score prefilter_score", max(2, run.most_detailed)
+    found: dict[str, tuple[Entry, pd.DataFrame, str]] = {}
+    searches = set()
     for entry in board.finished:
-        parts = [entry.job.config.get(part) for part in ("prefilter", "selector")]
-        distinct.setdefault(repr(parts), entry)
-    for entry in distinct.values():
-        rows = run.table(
-            "features", "fold feature selected rank score prefilter_score", entry.ids[:1]
-        )
+        # Jobs that differ only in k or in the estimator have the same scores.
+        parts = repr([entry.job.config.get(part) for part in ("prefilter", "selector")])
+        if parts in found or entry.job.names["selector"] in searches or len(found) == most:
+            continue
+        rows = run.table("features", columns, entry.ids[:1])
         column = "score" if rows["score"].notna().any() else "prefilter_score"
         if rows.loc[rows["fold"] == ALL, column].notna().any():
-            charts.append(_bars(run, board, entry, rows, column))
-            details += _details(run, entry)
-        if len(charts) == max(2, run.most_detailed):
-            break
-    return charts + details
+            found[parts] = entry, rows, column
+        else:
+            searches.add(entry.job.names["selector"])
+    width = WIDE if len(found) == 1 else NARROW
+    charts = [_bars(run, board, *scored, width) for scored in found.values()]
+    return [*charts, *(block for entry, *_ in found.values() for block in _details(run, entry))]
 
 
-def _bars(run: Run, board: Board, entry: Entry, rows: pd.DataFrame, column: str) -> Chart:
+def _bars(
+    run: Run, board: Board, entry: Entry, rows: pd.DataFrame, column: str, width: int
+) -> Chart:
     whole = rows[(rows["fold"] == ALL) & rows[column].notna()]
     top = whole.sort_values("rank", kind="stable").head(MOST_BARS)
     places = {name: place for place, name in enumerate(top["feature"])}
@@ -75,12 +76,12 @@ def _bars(run: Run, board: Board, entry: Entry, rows: pd.DataFrame, column: str)
     reach = 1.1 * np.abs([*values[np.isfinite(values)], *dots[column], 0]).max() or 1
     ends = values.clip(-reach, reach)
 
-    names = [fitted(name, 0.45 * NARROW) for name in places]
+    names = [fitted(name, 0.45 * width) for name in places]
     left, bottom = max(map(text_width, names)) + 12, 8 + 14 * len(names)
-    canvas = Canvas(NARROW, bottom + 40)
-    axes = canvas.axes(left, 8, NARROW - 20, bottom)
+    canvas = Canvas(width, bottom + 40)
+    axes = canvas.axes(left, 8, width - 20, bottom)
     bars = [_box(0, y - 0.35, end, y + 0.35) for y, end in enumerate(ends)]
-    colours = [COLOURS[0] if selected else FAINT for selected in top["selected"]]
+    colours = [_CHOSEN if selected else _PASSED_OVER for selected in top["selected"]]
     axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
     style = {"markersize": 2.8, "color": INK, "markeredgecolor": "white", "markeredgewidth": 0.4}
     axes.plot(
@@ -94,7 +95,7 @@ def _bars(run: Run, board: Board, entry: Entry, rows: pd.DataFrame, column: str)
     for place, name in enumerate(names):
         canvas.text(left - 6, 15 + 14 * place, name, "right")
     what = "score" if column == "score" else "prefilter’s score"
-    canvas.text((left + NARROW - 20) / 2, bottom + 29, what, "center", color=MUTED)
+    canvas.text((left + width - 20) / 2, bottom + 29, what, "center", color=MUTED)
     caption = sentences(
         f"The best {len(top)} of {entry.row['n_features']:,} features." * (len(top) < len(whole)),
         "A bar that runs past the others is infinite." * bool(np.isinf(values).any()),
@@ -129,9 +130,9 @@ def _first(most: int, total: int) -> str:
 def frequency(run: Run) -> Section:
     return Section(
         "Selection frequency",
-        "Each fold selects afresh from its own training rows. A feature that is selected every "
-        "time is a finding; one that comes and goes may be chance, or one of several that can "
-        "stand in for each other.",
+        "Each fold selects afresh from its own training rows. A feature that comes and goes may be "
+        "chance, or one of several that can stand in for each other. Folds share rows, so even "
+        "one that is always selected needs a good held-out score to vouch for it.",
         run.by_board(partial(_frequency, run)),
     )
 
@@ -149,7 +150,7 @@ def _frequency(run: Run, board: Board) -> list[Block]:
     order = used.sort_values(["selected_share", "mean_rank"], ascending=[False, True]).index
     # A relevant feature that was missed is worth a column too.
     missed = [name for name in order[MOST_COLUMNS:] if name in relevant][: MOST_COLUMNS // 4]
-    names = [*order[:MOST_COLUMNS][: min(n_selected + len(relevant) + 8, MOST_COLUMNS)], *missed]
+    names = [*order[:MOST_COLUMNS], *missed]
     grid = rows[rows["feature"].isin(names)].pivot(
         index="job", columns="feature", values="selected_share"
     )
@@ -169,9 +170,10 @@ def _frequency(run: Run, board: Board) -> list[Block]:
         "were selected at least once." * (len(names) < len(used)),
         f"The first {len(entries)} of {len(board.finished)} methods on the leaderboard."
         * (len(entries) < len(board.finished)),
-        "There is one selection for each method." * (entries[0].n_folds < 2),
+        "Each method selected once, so a share is 0% or 100%." * (entries[0].n_folds < 2),
+        "The first seed only." * (len(entries[0].jobs) > 1),
     )
-    title = entries[0].label if len(entries) == 1 else "Share of folds that select each feature"
+    title = entries[0].label if len(entries) == 1 else "How often each method selects each feature"
     canvas = _map(grid[names].astype(float), [name in relevant for name in names])
     return [canvas.chart(run.file_name("frequency", board.label), title, caption)]
 

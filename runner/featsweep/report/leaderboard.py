@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from featsweep.report.blocks import Block, Column, Heading, Note, Section, Table
-from featsweep.report.run import Board, Entry, Run
+from featsweep.report.blocks import Block, Column, Heading, Note, Section, Table, filled_columns
+from featsweep.report.run import MOST_BOARDS_DRAWN, TIE, Board, Entry, Run
 from featsweep.report.words import (
     NO_VALUE,
     SEARCH_SCORE,
@@ -15,29 +15,32 @@ from featsweep.report.words import (
     sentences,
 )
 
-#: Further rows are folded away.
-MOST_OPEN = 15
+MOST_NOTES = 6
 _Cell = Callable[[Board, Entry], str]
-_METHOD, _FEATURES = Column("Method", "text"), Column("Chosen on all rows", "long")
+_METHOD, _FEATURES = Column("Method", "text"), Column("Chosen on all rows", "clipped")
 
 
 def section(run: Run) -> Section:
+    if not any(board.finished for board in run.boards):
+        return Section("Leaderboard", "")
     blocks: list[Block] = []
-    for board, table in zip(run.boards, _tables(run, with_features=True), strict=True):
-        rest = table.rows[MOST_OPEN:]
-        blocks += [Heading(table.title), replace(table, rows=table.rows[:MOST_OPEN], title="")]
-        if rest:
-            blocks.append(Table(table.columns, rest, f"{len(rest):,} more", folded=True))
-        if len(run.manifest.jobs) > 1:
-            notes = [f"{e.label}: {note}" for e in board.finished for note in e.job.notes]
-            blocks += [Note(note) for note in notes[:4]]
-    return Section(
-        "Leaderboard", legend(run), blocks if any(b.finished for b in run.boards) else []
-    )
+    cells = _cells(run) | {_FEATURES: lambda _, entry: listed(entry.row["features"], 30)}
+    for place, board in enumerate(run.boards):
+        [table] = _tables([board], cells)
+        if place >= MOST_BOARDS_DRAWN:
+            blocks.append(replace(table, folded=True))
+            continue
+        blocks += [Heading(table.title), *replace(table, title="").split()]
+        notes: dict[str, list[str]] = {}
+        for entry in board.finished if len(run.manifest.jobs) > 1 else ():
+            if entry.job.notes:
+                notes.setdefault(" ".join(entry.job.notes), []).append(entry.label)
+        blocks += [Note(f"{listed(notes[text], 3)}: {text}") for text in list(notes)[:MOST_NOTES]]
+    return Section("Leaderboard", legend(run), blocks)
 
 
 def for_papers(run: Run) -> list[Table]:
-    return _tables(run, with_features=False)
+    return _tables(run.boards, _cells(run))
 
 
 def legend(run: Run) -> str:
@@ -50,7 +53,7 @@ def legend(run: Run) -> str:
         "Held-out scores are from one split; higher is better."
         * any(len(entry.outer) == 1 for entry in entries),
         "The baselines use the same rows: all features, and random subsets of the same size. Kept "
-        "is the mean number of features selected." * any(entry.outer for entry in entries),
+        "is the mean size of the subsets that were scored." * any(entry.outer for entry in entries),
         "The p-values test a method against all features (corrected t-test, Holm’s correction)."
         * tested,
         "Figures are means over the seeds." * any(len(entry.jobs) > 1 for entry in entries),
@@ -59,26 +62,25 @@ def legend(run: Run) -> str:
     )
 
 
-def _tables(run: Run, with_features: bool) -> list[Table]:
+def _tables(boards: list[Board], cells: dict[Column, _Cell]) -> list[Table]:
     """One for each board. All have the same columns: those in which any entry has a value."""
-    cells = _cells(run) | ({_FEATURES: _features} if with_features else {})
-    rows = [[_row(board, entry, cells) for entry in board.entries] for board in run.boards]
-    kept = [c for c in cells if any(row[c] not in ("", NO_VALUE) for part in rows for row in part)]
+    rows = [[_row(board, entry, cells) for entry in board.entries] for board in boards]
+    columns = filled_columns([row for part in rows for row in part])
     return [
-        Table(
-            kept,
-            [[row[column] for column in kept] for row in part],
-            f"{board.label} ({board.metric})" if board.metric else board.label,
+        Table.of(
+            part,
+            columns,
+            title=f"{board.label} ({board.metric})" if board.metric else board.label,
             ranked=board.leader.scored and len(part) > 1,
         )
-        for board, part in zip(run.boards, rows, strict=True)
+        for board, part in zip(boards, rows, strict=True)
     ]
 
 
 def _row(board: Board, entry: Entry, cells: dict[Column, _Cell]) -> dict[Column, str]:
     if entry.ok:
         return {column: cell(board, entry) for column, cell in cells.items()}
-    return dict.fromkeys(cells, "") | {_METHOD: f"{entry.label} ({entry.row['status']})"}
+    return dict.fromkeys(cells, "") | {_METHOD: f"{entry.label}: {entry.row['status']}"}
 
 
 def _cells(run: Run) -> dict[Column, _Cell]:
@@ -94,7 +96,7 @@ def _cells(run: Run) -> dict[Column, _Cell]:
         Column("Random"): lambda board, entry: board.number(entry.row["baseline_random"]),
         Column(SEARCH_SCORE.capitalize()): unheld("search_score"),
         Column("Training score"): unheld("train_score"),
-        Column("Kept"): lambda _, entry: f"{round(entry.row['n_selected_mean'], 1):,g}",
+        Column("Kept"): lambda _, entry: _kept(entry),
         Column("Stability"): lambda _, entry: number(entry.row["stability"], ".2f"),
         Column("Precision"): lambda _, entry: number(entry.row["precision"], ".2f"),
         Column("Recall"): lambda _, entry: number(entry.row["recall"], ".2f"),
@@ -102,14 +104,14 @@ def _cells(run: Run) -> dict[Column, _Cell]:
     }
 
 
+def _kept(entry: Entry) -> str:
+    return number(entry.row["n_selected_mean"], ",.1f" if len(entry.outer) > 1 else ",.0f")
+
+
 def _place(board: Board, entry: Entry) -> str:
     """Equal scores share a place."""
-    ahead = sum(other.score > entry.score + 1e-12 for other in board.entries)
+    ahead = sum(other.score > entry.score + TIE for other in board.entries)
     return str(ahead + 1) if entry.scored and len(board.entries) > 1 else ""
-
-
-def _features(_: Board, entry: Entry) -> str:
-    return listed(entry.row["features"], 3)
 
 
 def failures(run: Run) -> Section:

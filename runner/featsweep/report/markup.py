@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from featsweep.console import printable
 from featsweep.report.blocks import Table
+from featsweep.report.words import one_line
 
 #: More lines than this do not fit a page, so the table must be one that can break.
 MOST_ON_A_PAGE = 36
@@ -70,7 +70,7 @@ def latex(tables: Sequence[Table], legend: str) -> str:
 def _tex(text: str) -> str:
     # TeX would join two hyphens into a dash, and two commas into a quotation mark.
     return (
-        re.sub(r"([-,])(?=\1)", "\\1\0", printable(text))
+        re.sub(r"([-,])(?=\1)", "\\1\0", one_line(text))
         .translate(_TEX)
         .replace("\0", "{\\kern0pt}")
     )
@@ -95,4 +95,4 @@ def markdown(tables: Sequence[Table], legend: str) -> str:
 def _md(text: str) -> str:
     # An underscore inside a word means nothing to Markdown, and is common in names.
     special = r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])"
-    return re.sub(special, r"\\\g<0>", printable(text))
+    return re.sub(special, r"\\\g<0>", one_line(text))

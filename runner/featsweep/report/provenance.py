@@ -43,7 +43,7 @@ def _settings(run: Run) -> list[list[str]]:
     parts: dict[str, dict[str, dict[str, None]]] = {}
     for job in run.manifest.jobs:
         for group, setting in job.config.items():
-            part = f"{group}={job.names[group]}" if group in job.names else group
+            part = f"{group}={job.names.get(group)}" if group in job.names else group
             for key, value in _flat(setting, ""):
                 parts.setdefault(part, {}).setdefault(key, {})[value] = None
     order = list(run.manifest.jobs[0].config)

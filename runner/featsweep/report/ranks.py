@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from featsweep.report.blocks import Block, Column, Heading, Section, Table
+from featsweep.report.blocks import Block, Column, Heading, Note, Section, Table
 from featsweep.report.canvas import COLOURS, INK, MUTED, WIDE, Canvas, fitted, text_width
 from featsweep.report.run import ALPHA, MOST_BOARDS_DRAWN, Run
-from featsweep.report.words import number, p_equals, p_value, sentences
+from featsweep.report.words import counted, listed, number, p_equals, p_value, sentences
 
 MOST_METHODS = 30
 
@@ -29,12 +29,23 @@ class Ranking:
     def verdict(self) -> str:
         p = self.friedman["p_value"]
         said = "finds that the methods differ" if p < ALPHA else "finds no clear difference"
-        notes = [row["note"] for row in (self.friedman, *self.pairs[:1])]
+        note, of_pairs = self.friedman["note"], self.pairs[0]["note"] if self.pairs else None
         return sentences(
             f"Friedman’s test {said} ({p_equals(p)})." * (not math.isnan(p)),
-            *(note for note in notes[:1] if isinstance(note, str)),
-            *(f"Wilcoxon’s test: {n[0].lower()}{n[1:]}" for n in notes[1:] if isinstance(n, str)),
+            note if isinstance(note, str) else "",
+            f"Wilcoxon’s test has {of_pairs.lower()}" if isinstance(of_pairs, str) else "",
         )
+
+    @property
+    def headline(self) -> str:
+        (first, rank), *rest = self.ranks.items()
+        where = f"the best mean rank of {len(self.ranks)} methods on {self.n_data_sets} data sets"
+        if level := sum(other == rank for _, other in rest):
+            return f"{first} and {counted(level, 'other')} share {where}."
+        differing = {frozenset((row["a"], row["b"])) for row in self.pairs} - self.alike()
+        if all(frozenset((first, other)) in differing for other, _ in rest):
+            return f"{first} has {where}, and the tests tell it from every other."
+        return f"{first} has {where}, but the tests do not single it out."
 
     def alike(self) -> set[frozenset[str]]:
         """The pairs that were tested and not told apart. Friedman's test gates Wilcoxon's."""
@@ -52,6 +63,8 @@ def rankings(run: Run) -> list[Ranking]:
     label = {
         row["a"]: run.method(jobs[row["job_a"]]) for row in run.comparisons if row["job_a"] in jobs
     }
+    if len(set(label.values())) < len(label):
+        label = {spelling: spelling for spelling in label}
     table = run.table("mean_ranks", "scope method n mean_rank")
     found = []
     for scope, rows in table.groupby("scope", sort=False) if run.comparisons else ():
@@ -91,6 +104,9 @@ def section(run: Run) -> Section:
 
 
 def _blocks(run: Run, ranking: Ranking) -> list[Block]:
+    if not ranking.pairs:
+        ranks = [f"{method} {rank:.2f}" for method, rank in ranking.ranks.items()]
+        return [Note(f"Mean ranks: {listed(ranks, 10)}. {ranking.verdict}")]
     methods, total = list(ranking.ranks)[:MOST_METHODS], len(ranking.ranks)
     every_pair = len(ranking.pairs) == math.comb(total, 2)
     bars = cliques(methods, ranking.alike()) if every_pair else []
@@ -99,23 +115,22 @@ def _blocks(run: Run, ranking: Ranking) -> list[Block]:
         f"A bar joins methods that the tests cannot tell apart at {ALPHA:.0%}: Friedman’s, then "
         "Wilcoxon’s with Holm’s correction." * every_pair,
         "With so many, only the best was tested against the others, so no bars are drawn."
-        * (bool(ranking.pairs) and not every_pair),
+        * (not every_pair),
         ranking.verdict,
     )
     canvas = _diagram({method: ranking.ranks[method] for method in methods}, bars)
     name = run.file_name("critical-difference", ranking.scope.removeprefix("all data sets"))
     title = f"Critical-difference diagram: mean rank on {ranking.n_data_sets} data sets"
-    blocks: list[Block] = [canvas.chart(name, title, caption)]
-    if pairs := sorted(ranking.pairs, key=lambda row: row["p_value"])[: 2 * MOST_METHODS]:
-        header = [Column("Method", "text"), Column("Against", "text")]
-        header += map(Column, ("Mean difference", "p", "p (Holm)"))
-        rows = [
-            [r["a"], r["b"], number(r["difference"]), p_value(r["p_value"]), p_value(r["p_holm"])]
-            for r in pairs
-        ]
-        part = f", the clearest {len(pairs)}" * (len(pairs) < len(ranking.pairs))
-        blocks.append(Table(header, rows, f"Wilcoxon’s tests{part}", folded=True))
-    return blocks
+    pairs = sorted(ranking.pairs, key=lambda row: row["p_value"])[: 2 * MOST_METHODS]
+    header = [Column("Method", "text"), Column("Against", "text")]
+    header += map(Column, ("Mean difference", "p", "p (Holm)"))
+    rows = [
+        [r["a"], r["b"], number(r["difference"]), p_value(r["p_value"]), p_value(r["p_holm"])]
+        for r in pairs
+    ]
+    part = f", the clearest {len(pairs)}" * (len(pairs) < len(ranking.pairs))
+    tests = Table(header, rows, f"Wilcoxon’s tests{part}", folded=True)
+    return [canvas.chart(name, title, caption), tests]
 
 
 def _diagram(ranks: dict[str, float], bars: list[tuple[int, int]]) -> Canvas:

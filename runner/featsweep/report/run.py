@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 import numpy as np
@@ -21,6 +21,8 @@ from featsweep_algorithms.core.errors import InputError
 #: The fold that selects on every row, and so has no held-out score.
 ALL = "all"
 ALPHA = 0.05
+#: Scores closer than this are equal.
+TIE = 1e-12
 MOST_BOARDS_DRAWN = 12
 _MEANS = "score_mean baseline_all baseline_random stability n_selected_mean precision recall"
 _SUMMARY = f"job status error metric n_features features stability_low stability_high {_MEANS}"
@@ -28,11 +30,17 @@ _FOLDS = "job fold n_test n_selected search_score train_score test_score"
 _COMPARISONS = "test scope a b job_a job_b n difference p_value p_holm note"
 
 
+class Names(TypedDict):
+    dataset: str
+    selector: str
+    estimator: str
+
+
 class Job(msgspec.Struct):
     job: str
     data: str
     config: dict[str, Any]
-    names: dict[str, str]
+    names: Names
     swept: dict[str, Any]
     notes: list[str] = []
 
@@ -40,13 +48,14 @@ class Job(msgspec.Struct):
 class Data(msgspec.Struct):
     name: str
     description: list[str]
+    determine_target: list[str] = []
 
 
 class Manifest(msgspec.Struct):
     status: str
     command: list[str]
     started: str
-    seconds: float
+    tables: list[str]
     versions: dict[str, str]
     jobs: Annotated[list[Job], msgspec.Meta(min_length=1)]
     datasets: dict[str, Data]
@@ -124,8 +133,9 @@ class Board:
 
     def number(self, value: float) -> str:
         """Errors come in the target's own units, so may be tiny or huge."""
-        usual = not self.metric.startswith("neg_") or 0.01 <= abs(value) < 100
-        return number(value, ".3f" if usual else ",.0f" if 100 <= abs(value) < 1e9 else ".3g")
+        if not self.metric.startswith("neg_") or 0.01 <= abs(value) < 10:
+            return number(value)
+        return number(value, ",.0f" if 1000 <= abs(value) < 1e9 else ".4g")
 
     def score(self, entry: Entry) -> str:
         spread = "" if np.isnan(entry.spread) else f" ± {self.number(entry.spread)}"
@@ -141,8 +151,9 @@ class Run:
         except msgspec.ValidationError as error:
             raise InputError(f"The manifest of {folder} is damaged: {error}.") from None
         self.finished = self.manifest.status == "finished"
-        if self.finished and "summary" not in self._tables:
-            raise InputError(f"{folder} has lost summary.parquet. Restore it, or run it again.")
+        for name in self.manifest.tables if self.finished else ():
+            if name not in (*self._tables, "candidates"):
+                raise InputError(f"{folder} has lost {name}.parquet. Restore it, or run it again.")
         # A live run writes the summary last, so it is read first: the rest are at least as new.
         rows = {row["job"]: row for row in self.records("summary", _SUMMARY)}
         waiting = dict.fromkeys(_SUMMARY.split(), np.nan) | {"status": "unfinished", "metric": ""}
@@ -151,10 +162,10 @@ class Run:
         self.boards = self._boards()
         # These are written at the end, so a resumed run may hold those of its earlier end.
         self.comparisons = self.records("comparisons", _COMPARISONS) if self.finished else []
+        tests = [row for row in self.comparisons if row["test"] == "corrected t"]
         self._tests = {
-            (row["job_a"], row["job_b"] if isinstance(row["job_b"], str) else None): row["p_holm"]
-            for row in self.comparisons
-            if row["test"] == "corrected t"
+            frozenset({row["job_a"], row["job_b"]} & self.summary.keys()): row["p_holm"]
+            for row in tests
         }
         self._file_names: set[str] = set()
 
@@ -175,15 +186,15 @@ class Run:
 
     def p_holm(self, a: Entry, b: Entry | None = None) -> float:
         """Against `b`, or all features. Tests are within a seed, so a mean over seeds has none."""
-        if len(a.jobs) > 1 or (b and len(b.jobs) > 1):
+        if len(a.jobs) > 1:
             return np.nan
-        pair = (a.job.job, b.job.job if b else None)
-        return float(self._tests.get(pair, self._tests.get(pair[::-1], np.nan)))  # type: ignore[arg-type]
+        return float(self._tests.get(frozenset(a.ids + (b.ids if b else [])), np.nan))
 
-    def method(self, job: Job) -> str:
-        estimator = [job.names["estimator"]] * (len(self._estimators) > 1)
-        settings = _settings(job, lambda key: key != "seed" and not _names_board(key))
-        return ", ".join([job.names["selector"], *estimator, *settings])
+    def method(self, job: Job, without: str = "") -> str:
+        """The selector, and whatever else tells the job from others on its data set."""
+        others = [job.names["estimator"]] * (len(self._estimators) > 1)
+        others += _settings(job, lambda key: key not in ("seed", without) and not _names_board(key))
+        return job.names["selector"] + f" ({', '.join(others)})" * bool(others)
 
     @property
     def most_detailed(self) -> int:
@@ -203,9 +214,10 @@ class Run:
         return blocks
 
     def file_name(self, *parts: str) -> str:
-        """A figure's name: safe on any file system and in LaTeX, and unlike the others."""
-        words = (re.sub(r"[^a-z0-9_]+", "-", part.lower())[:40].strip("-") for part in parts)
-        stem = name = "-".join(filter(None, words))
+        """A figure's name: safe on any file system, and unlike the others."""
+        # File systems allow 255 bytes.
+        words = (re.sub(r"\W+", "-", part.lower()).encode()[:80] for part in parts)
+        stem = name = "-".join(filter(None, (w.decode(errors="ignore").strip("-") for w in words)))
         copy = 1
         while name in self._file_names:
             name = f"{stem}-{(copy := copy + 1)}"

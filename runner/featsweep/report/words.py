@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from featsweep.console import printable
+
 NO_VALUE = "–"
 #: What the score that a selection went by is called, wherever it appears.
 SEARCH_SCORE = "search’s own score"
@@ -27,6 +29,11 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Sequence[str], most: int) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return (", ".join(names[:most]) or "none") + more
+
+
+def one_line(text: str) -> str:
+    """A spreadsheet's header may hold a line break, and XML can hold no control character."""
+    return printable(text).translate({10: " ", 0xFFFE: "\ufffd", 0xFFFF: "\ufffd"})
 
 
 def sentences(*parts: str) -> str:

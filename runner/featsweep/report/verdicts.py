@@ -1,0 +1,103 @@
+"""What a board's scores mean, in sentences. One that has nothing to say is empty."""
+
+import math
+
+from featsweep.report.run import ALPHA, TIE, Board, Entry, Run
+from featsweep.report.words import SEARCH_SCORE, counted, number, p_equals, sentences
+
+WINNERS_CURSE = "The best of several held-out scores is itself optimistic."
+
+
+def lead(run: Run, board: Board) -> str:
+    leader, *others = (entry for entry in board.entries if entry.scored)
+    if not others:
+        return ""
+    second, p = others[0], run.p_holm(leader, others[0])
+    if leader.score - second.score < TIE:
+        margin = f"level with {second.label}, which needs at least as many features."
+    else:
+        margin = f"ahead of {second.label} at {board.number(second.score)}."
+        if not math.isnan(p):
+            margin += f" That lead {'is clear' if p < ALPHA else 'may be luck'} ({p_equals(p)})."
+    return f"It scores best of {len(others) + 1} methods, {margin} {WINNERS_CURSE}"
+
+
+def against_baselines(run: Run, board: Board) -> str:
+    entry = board.leader
+    gain, edge = (entry.score - entry.row[f"baseline_{kind}"] for kind in ("all", "random"))
+    if len(entry.outer) == 1:
+        doubt = "; one split cannot show whether that is luck"
+    elif math.isnan(p := run.p_holm(entry)):
+        doubt = ""
+    else:
+        verdict = "is a clear difference" if p < ALPHA else "may be luck"
+        doubt = f", which {verdict} (corrected t-test, {p_equals(p)})"
+    side = f"{_margin(board, abs(gain))} {'above' if gain > 0 else 'below'}"
+    return sentences(
+        "Selection scores the same as all features." * (abs(gain) < TIE),
+        f"Selection scores {side} all features{doubt}." * (abs(gain) >= TIE),
+        f"It is {_margin(board, edge)} above random subsets of the same size." * (edge >= TIE),
+        "It does no better than random subsets of the same size." * (edge < TIE),
+    )
+
+
+def _margin(board: Board, value: float) -> str:
+    return number(value, ".1g") if value < 0.001 else board.number(value)
+
+
+def stability(entry: Entry) -> str:
+    if entry.n_folds < 2:
+        return "One split cannot show how stable the choice is: evaluation=cv can."
+    if math.isnan(value := entry.row["stability"]):
+        return "Every fold keeps every feature, so there is no stability to measure."
+    how = "largely" if value > 0.75 else "only partly" if value >= 0.4 else "hardly"
+    return (
+        f"The folds {how} agree on the features: Nogueira’s stability is {number(value, '.2f')}, "
+        "where 1 is the same choice every time and 0 is chance. Each fold selects for itself "
+        f"({entry.row['n_selected_mean']:,.1f} features on average), so the score is that of the "
+        "method and not of one list."
+    )
+
+
+def recovery(entry: Entry) -> str:
+    recall, precision = entry.row["recall"], entry.row["precision"]
+    if math.isnan(recall + precision):
+        return ""
+    return (
+        f"The relevant features are known here. It finds {recall:.0%} of them (recall), and "
+        f"{precision:.0%} of what it selects is relevant (precision)."
+    )
+
+
+def optimality(run: Run, board: Board) -> str:
+    gaps = run.table("optimality", "gap")["gap"].dropna()
+    if gaps.empty or not run.finished:
+        return ""
+    return (
+        f"The other searches match exhaustive search in {(gaps < TIE).sum():,} of "
+        f"{counted(len(gaps), 'subset')}. In the {SEARCH_SCORE} they fall short by "
+        f"{board.number(gaps.mean())} on average, and by {board.number(gaps.max())} at worst."
+    )
+
+
+def seeds(entry: Entry) -> str:
+    return (
+        f"Scores are means over {len(entry.jobs)} seeds. The features are those of "
+        f"seed={entry.job.config.get('seed')}, and comparisons.csv has each seed’s tests."
+    ) * (len(entry.jobs) > 1)
+
+
+def why_unscored(board: Board) -> str:
+    if not board.held_out:
+        return (
+            f"With evaluation=none every row is used to select. The {SEARCH_SCORE} and the "
+            "training score say little about new data: for that, run with evaluation=cv."
+        )
+    folds = board.leader.outer
+    if empty := sum(not fold["n_selected"] for fold in folds):
+        return sentences(
+            f"No feature was selected in {empty} of {counted(len(folds), 'fold')}, which leaves "
+            "nothing to score there.",
+            "A mean over the other folds alone would mislead." * (empty < len(folds)),
+        )
+    return f"{board.metric} is undefined on the held-out rows of some fold: see folds.csv."
