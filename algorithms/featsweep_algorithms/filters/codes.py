@@ -4,8 +4,6 @@ Each function takes float64 `values` with one row per feature, and returns int32
 shape. A missing value has the code -1.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from featsweep_algorithms.core.jit import kernel
@@ -18,19 +16,6 @@ def sorted_rows(values: np.ndarray) -> np.ndarray:
     """The order of each feature's values, with the missing ones last."""
     # NumPy's vectorised sort does not take NaN, and a table never holds infinity.
     return np.argsort(np.fmin(values, np.inf), axis=1)
-
-
-def encode(
-    values: np.ndarray, discrete: np.ndarray, cut: Callable[[np.ndarray], np.ndarray]
-) -> np.ndarray:
-    """Codes each discrete feature by its values, and the others by `cut`."""
-    if discrete.all():
-        return level_codes(values)
-    if not discrete.any():
-        return cut(values)
-    codes = np.empty(values.shape, np.int32)
-    codes[discrete], codes[~discrete] = level_codes(values[discrete]), cut(values[~discrete])
-    return codes
 
 
 def level_codes(values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from featsweep_algorithms.core.intake import Discrete
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.filters.codes import encode
 from featsweep_algorithms.filters.columns import Block, Columns, binned_target_notes, column_blocks
 from featsweep_algorithms.filters.counting import count_rows, information
 from featsweep_algorithms.filters.cuts import cut_codes
@@ -80,8 +79,7 @@ class _Gains(Columns):
 def _gains(shared: _Gains, blocks: Sequence[Block]) -> list[np.ndarray]:
     cut = partial(cut_codes, labels=shared.labels, terms=shared.terms, mdl=shared.mdl)
     scores = []
-    for start, stop in blocks:
-        codes = encode(shared.read(start, stop), shared.table.discrete[start:stop], cut)
-        sums = count_rows(codes, shared.classes, shared.terms)
+    for block in blocks:
+        sums = count_rows(shared.encode(*block, cut), shared.classes, shared.terms)
         scores.append(information(sums, shared.terms, shared.measure))
     return scores

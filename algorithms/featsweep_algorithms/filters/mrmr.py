@@ -14,7 +14,7 @@ from featsweep_algorithms.core.intake import Discrete
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.filters.codes import encode, quantile_codes
+from featsweep_algorithms.filters.codes import quantile_codes
 from featsweep_algorithms.filters.columns import Block, Columns, binned_target_notes, column_blocks
 from featsweep_algorithms.filters.counting import (
     Bitsets,
@@ -125,12 +125,9 @@ class MRMR(Ranker):
 class _Coded(Columns):
     bins: int
 
-    def encode(self, start: int, stop: int) -> np.ndarray:
-        cut = partial(quantile_codes, bins=self.bins)
-        return encode(self.read(start, stop), self.table.discrete[start:stop], cut)
-
     def codes(self, start: int, stop: int) -> np.ndarray:
-        return self.remember(f"codes {start}:{stop}", lambda: self.encode(start, stop))
+        cut = partial(quantile_codes, bins=self.bins)
+        return self.remember(f"codes {start}:{stop}", lambda: self.encode(start, stop, cut))
 
     def bitsets(self, start: int, stop: int) -> Bitsets | None:
         def build() -> Bitsets | None:

@@ -31,8 +31,11 @@ class _Neighbours(Columns):
 
 
 def _counted(shared: Columns, blocks: Sequence[Block]) -> list[np.ndarray]:
-    sums = (count_rows(level_codes(shared.read(*b)), shared.classes, shared.terms) for b in blocks)
-    return [information(block, shared.terms) * np.log(2) for block in sums]
+    sums = (
+        count_rows(shared.encode(*block, level_codes), shared.classes, shared.terms)
+        for block in blocks
+    )
+    return [information(counted, shared.terms) * np.log(2) for counted in sums]
 
 
 def _estimated(shared: _Neighbours, features: Sequence[int]) -> list[float]:

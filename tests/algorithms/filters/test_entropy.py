@@ -71,6 +71,14 @@ def test_gain_matches_the_watermelon_book(public_data):
             assert root.threshold == pytest.approx(row.threshold)
 
 
+@pytest.mark.parametrize(("kind", "lowest"), [(np.int8, -2), (np.int16, 254), (np.uint64, 2**40)])
+def test_small_integers_score_like_their_floats(kind, lowest):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 5, (60, 4)) + lowest, rng.integers(0, 3, 60)
+    scores = (InformationGain().fit(X.astype(k), y).feature_importances_ for k in (kind, float))
+    np.testing.assert_array_equal(*scores)
+
+
 def test_an_independent_feature_scores_exactly_zero():
     x, y = np.repeat(np.arange(3), 70), np.tile([0, 1, 1, 2, 2, 2, 2], 30)
     assert InformationGain().fit(x[:, None], y).feature_importances_.tolist() == [0]
