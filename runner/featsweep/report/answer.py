@@ -89,6 +89,7 @@ def _of_one(run: Run, board: Board) -> Answer:
     baseline = entry.row["baseline_all"]
     against = f", against {board.number(baseline)} with all of them" * (not math.isnan(baseline))
     points = [
+        verdicts.emptiness(entry),
         verdicts.lead(run, board),
         verdicts.against_baselines(run, board),
         verdicts.stability(entry),

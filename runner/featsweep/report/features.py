@@ -83,10 +83,8 @@ def _bars(
     bars = [_box(0, y - 0.35, end, y + 0.35) for y, end in enumerate(ends)]
     colours = [_CHOSEN if selected else _PASSED_OVER for selected in top["selected"]]
     axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
-    style = {"markersize": 2.8, "color": INK, "markeredgecolor": "white", "markeredgewidth": 0.4}
-    axes.plot(
-        dots[column].to_numpy(float), [places[name] for name in dots["feature"]], "o", **style
-    )
+    across, down = dots[column].to_numpy(float), [places[name] for name in dots["feature"]]
+    axes.plot(across, down, "o", markersize=2.4, color=INK, markeredgewidth=0)
     axes.set(yticks=[], ylim=(len(names) - 0.5, -0.5))
     axes.autoscale(axis="x")
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
@@ -194,16 +192,16 @@ def _map(shares: pd.DataFrame, relevant: Sequence[bool]) -> Canvas:
         canvas.text(left - 8, top + 17 * y + 8.5, label, "right")
     for x, name in enumerate(names):
         canvas.text(left + step * (x + 0.5) + 2, top - 5, name, rotation=50)
-    key, y = np.linspace(0, 1, 5), canvas.height - 14
+    key, line = np.linspace(0, 1, 5), canvas.height - 14
     for place, share in enumerate(key):
-        boxes.append(_box(left + 56 * place, y - 7, left + 56 * place + 16, y + 7))
-        canvas.text(left + 56 * place + 20, y, f"{share:.0%}", color=MUTED)
+        boxes.append(_box(left + 56 * place, line - 7, left + 56 * place + 16, line + 7))
+        canvas.text(left + 56 * place + 20, line, f"{share:.0%}", color=MUTED)
     if any(relevant):
         marks = [left + step * (x + 0.5) for x in np.flatnonzero(relevant)]
         heights = [bottom + 7] * len(marks)
         style = {"linestyle": "", "marker": "^", "markersize": 5, "color": COLOURS[1]}
-        canvas.line([*marks, left + 310], [*heights, y], **style)
-        canvas.text(left + 320, y, "known to be relevant", color=MUTED)
+        canvas.line([*marks, left + 310], [*heights, line], **style)
+        canvas.text(left + 320, line, "known to be relevant", color=MUTED)
     colours = _SHADES(np.append(shares.to_numpy().ravel(), key))
     canvas.figure.add_artist(
         PolyCollection(boxes, facecolors=colours, edgecolors="white", transform=canvas.points)

@@ -49,7 +49,7 @@ def stability(entry: Entry) -> str:
     if entry.n_folds < 2:
         return "One split cannot show how stable the choice is: evaluation=cv can."
     if math.isnan(value := entry.row["stability"]):
-        return "Every fold keeps every feature, so there is no stability to measure."
+        return "The folds keep all features or none, so there is no stability to measure."
     how = "largely" if value > 0.75 else "only partly" if value >= 0.4 else "hardly"
     return (
         f"The folds {how} agree on the features: Nogueira’s stability is {number(value, '.2f')}, "
@@ -57,6 +57,14 @@ def stability(entry: Entry) -> str:
         f"({entry.row['n_selected_mean']:,.1f} features on average), so the score is that of the "
         "method and not of one list."
     )
+
+
+def emptiness(entry: Entry) -> str:
+    empty = sum(not fold["n_selected"] for fold in entry.outer)
+    return (
+        f"No feature was selected in {empty} of {counted(len(entry.outer), 'fold')}. The score "
+        "there is that of always guessing the commonest class, or the mean."
+    ) * bool(empty)
 
 
 def recovery(entry: Entry) -> str:
@@ -92,12 +100,5 @@ def why_unscored(board: Board) -> str:
         return (
             f"With evaluation=none every row is used to select. The {SEARCH_SCORE} and the "
             "training score say little about new data: for that, run with evaluation=cv."
-        )
-    folds = board.leader.outer
-    if empty := sum(not fold["n_selected"] for fold in folds):
-        return sentences(
-            f"No feature was selected in {empty} of {counted(len(folds), 'fold')}, which leaves "
-            "nothing to score there.",
-            "A mean over the other folds alone would mislead." * (empty < len(folds)),
         )
     return f"{board.metric} is undefined on the held-out rows of some fold: see folds.csv."
