@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from joblib import cpu_count
@@ -11,12 +12,15 @@ from featsweep_algorithms.core.executor import (
     Executor,
     Function,
     Timed,
+    WorkerLost,
     ambient_executor,
     run_pack,
     using,
 )
 from featsweep_algorithms.core.processes import HELPERS
 from featsweep_algorithms.core.shared import Shared
+
+_cpu_count = cache(cpu_count)
 
 
 class LocalExecutor(Executor):
@@ -34,16 +38,23 @@ class LocalExecutor(Executor):
         return self._cores
 
     def submit(self, function: Function, shared: Shared, pack: Sequence[Any]) -> Future[Timed]:
-        if shared.releases_gil:
-            return self.threads.submit(run_pack, function, shared, pack)
-        return self.threads.submit(HELPERS.run, function, shared, pack, self._cores)
+        return self.threads.submit(self._run, function, shared, pack)
 
     def _submit_last(
         self, function: Function, shared: Shared, pack: Sequence[Any]
     ) -> Future[Timed]:
         # Waking a thread, and being woken by it, can take as long as a small pack does.
-        run = super().submit if shared.releases_gil else self.submit
-        return run(function, shared, pack)
+        future: Future[Timed] = Future()
+        try:
+            future.set_result(self._run(function, shared, pack))
+        except WorkerLost as error:
+            future.set_exception(error)
+        return future
+
+    def _run(self, function: Function, shared: Shared, pack: Sequence[Any]) -> Timed:
+        if shared.releases_gil:
+            return run_pack(function, shared, pack)
+        return HELPERS.run(function, shared, pack, self._cores)
 
 
 @contextmanager
@@ -53,7 +64,7 @@ def executor_for(n_jobs: int | None) -> Iterator[Executor]:
     if ambient is not None:
         yield ambient
         return
-    cores = n_jobs if n_jobs and n_jobs > 0 else max(1, cpu_count() + 1 + (n_jobs or -1))
+    cores = n_jobs if n_jobs and n_jobs > 0 else max(1, _cpu_count() + 1 + (n_jobs or -1))
     if cores == 1:
         inline = Executor()
         with using(inline):

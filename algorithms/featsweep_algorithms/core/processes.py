@@ -2,8 +2,10 @@
 
 import multiprocessing
 import pickle
+import signal
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from threading import Lock
 from typing import Any
@@ -29,9 +31,14 @@ class _CannotTravel(Exception):
     """The task does not pickle, or names a module that the helper cannot import."""
 
 
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the caller to act on.
+
+
 def _load(module: str) -> None:
     import_module("sklearn.ensemble")  # It brings in most of scikit-learn.
-    import_module(module)
+    with suppress(ImportError):
+        import_module(module)
 
 
 def _serve(task: bytes, key: str, frames: dict[str, Any]) -> Timed:
@@ -54,8 +61,16 @@ class _Helper:
     """One process with a pool to itself, so that a crash takes only its own task down."""
 
     def __init__(self, module: str) -> None:
-        self.pool = ProcessPoolExecutor(1, timeout=_IDLE)
-        self.started = self.pool.submit(_load, module)
+        self.module = module
+        self._start()
+
+    def _start(self) -> None:
+        self.pool = ProcessPoolExecutor(1, timeout=_IDLE, initializer=_ignore_interrupts)
+        self.started = self.pool.submit(_load, self.module)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.started.done() and self.started.exception() is None
 
     def run(self, function: Function, shared: Shared, pack: Sequence[Any]) -> Timed:
         try:
@@ -64,11 +79,19 @@ class _Helper:
         except (TypeError, pickle.PicklingError) as error:
             raise _CannotTravel from error
         frames: dict[str, Any] = {}
-        while True:
+        # One death may be chance, and an item is blamed only for two.
+        lives = 2 if len(pack) == 1 else 1
+        while lives:
             try:
                 return self.pool.submit(_serve, task, packed.key, frames).result()
             except _Missing as missing:
                 frames[missing.args[0]] = packed.parts[missing.args[0]].frames
+            except BrokenProcessPool:
+                lives -= 1
+                self._start()
+                # Waits, or the suspects would be retried on a thread and kill the caller.
+                self.started.result()
+        raise WorkerLost("Its process died twice.")
 
 
 class Helpers:
@@ -88,11 +111,6 @@ class Helpers:
                 return helper.run(function, shared, pack)
             except _CannotTravel:
                 stays.add(function)
-            except BrokenProcessPool as error:
-                # The retry must meet a process again: on a thread it would kill the caller.
-                helper = _Helper(function.__module__)
-                helper.started.exception()
-                raise WorkerLost("Its process died.") from error
             finally:
                 with self._lock:
                     self._free.append(helper)
@@ -109,7 +127,7 @@ class Helpers:
                 self._free.append(_Helper(module))
                 self._count += 1
             for helper in self._free:
-                if helper.started.done():
+                if helper.is_ready:
                     self._free.remove(helper)
                     return helper
         return None

@@ -1,7 +1,8 @@
-"""The kernel that finds each test row's nearest training rows, for a block of subsets.
+"""Kernels that find each test row's nearest training rows, for a block of subsets.
 
-Each lane of a vector is one test row, so no step looks across lanes. A key is a distance with its
-training row in the lowest bits, so that sorting keys carries the rows along.
+Both work out a base's distances for a tile of eight test rows, a chunk of training rows at a time.
+`_find_any` keeps a test row in each lane. `_find_step` serves the candidates of one sequential
+step: it keeps a candidate in each lane, as they have nearly the same few rows to look at.
 """
 
 from typing import Any
@@ -9,86 +10,93 @@ from typing import Any
 import numpy as np
 
 from featsweep_algorithms.core.jit import kernel
-from featsweep_algorithms.relief.simd import (
-    absolute,
-    as_bits,
-    load,
-    lowest_bit,
-    store,
-    view,
-    where,
-    zeros,
+from featsweep_algorithms.core.simd import as_bits, load, lowest_bit, store, zeros
+from featsweep_algorithms.scoring.keys import (
+    BASE,
+    CHUNK,
+    KEYS,
+    LANES,
+    LISTS,
+    OWN,
+    fill,
+    first_limit,
+    key_of,
+    ordered,
+    report,
+    share,
+    sift,
+    step,
+    workspace,
 )
-
-LANES = 8
-#: Training rows are taken in chunks whose distances fit the first-level cache.
-_CHUNK = 256
-# Where things lie in the work array, in vectors. Each subset's sorted list of keys comes last.
-_BASE, _OWN, _KEYS, _LISTS = 0, _CHUNK, 2 * _CHUNK, 3 * _CHUNK
-# These kernels allocate nothing, so their calls need not count references.
-_bare = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+from featsweep_algorithms.scoring.subsets import Subsets
 
 
-def tiles_of(test: np.ndarray) -> np.ndarray:
-    """Rows by columns as tiles by columns by lanes. The last row fills the last tile."""
-    n_tiles = -(-len(test) // LANES)
-    padded = test.take(np.arange(n_tiles * LANES), axis=0, mode="clip")
-    return padded.reshape(n_tiles, LANES, -1).swapaxes(1, 2).copy()
-
-
-def find(
-    train: np.ndarray,
-    tiles: np.ndarray,
-    kinds: np.ndarray,
-    subsets: Any,
-    margins: np.ndarray,
-    squared: bool,
-    n_rivals: int,
-    spare: int,
-    found: np.ndarray,
-    distances: np.ndarray,
-) -> np.ndarray:
-    """Fills `found` (subsets by test rows by k) and, unless it is empty, `distances`.
-
-    `train` is columns by rows. Returns where rows within `margins` of the last place could change
-    the answer: the majority among `n_rivals` classes or, if that is 0, the neighbours' `kinds`.
-    Ties are followed at least `spare` rows past that place.
+class Finder:
+    """Rows are interchangeable in a tie if their `kinds` are equal. Ties are followed for at least
+    `spare` rows past the k-th.
     """
-    depth = (found.shape[2] + spare + 3) // 4 * 4
-    room = np.empty((_LISTS + len(subsets) * depth + 1) * LANES)
-    # No vector should straddle a cache line.
-    work = room[-room.ctypes.data % 64 // 8 :][: len(room) - LANES].reshape(-1, LANES)
-    signs = np.sign(subsets.sizes - len(subsets.base)).astype(float)
-    doubt = np.zeros(found.shape[:2], bool)
-    _find(
-        train,
-        tiles,
-        kinds,
-        subsets.base,
-        subsets.changes,
-        subsets.bounds,
-        signs,
-        margins,
-        squared,
-        depth,
-        work,
-        work.view(np.int64),
-        np.empty(_CHUNK, np.uint32),
-        np.empty((2, n_rivals), np.int64),
-        found,
-        distances,
-        doubt,
-    )
-    return doubt
+
+    def __init__(
+        self,
+        train: np.ndarray,
+        test: np.ndarray,
+        kinds: np.ndarray,
+        k: int,
+        spare: int,
+        squared: bool,
+    ) -> None:
+        self.train, self.test, self.kinds, self.k, self.squared = train, test, kinds, k, squared
+        self.by_column = np.ascontiguousarray(train.T)
+        n_tiles = -(-len(test) // LANES)
+        padded = test.take(np.arange(n_tiles * LANES), axis=0, mode="clip")
+        self.tiles = padded.reshape(n_tiles, LANES, -1).swapaxes(1, 2).copy()
+        self.depth, self.mask = (k + spare + 3) // 4 * 4, (1 << len(train).bit_length()) - 1
+
+    def find(
+        self, subsets: Subsets, margins: np.ndarray, n_rivals: int, measured: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By subset and test row: the k nearest rows, their distances if `measured`, and doubt.
+
+        There is doubt if rows within `margins` of the last place could change the majority among
+        `n_rivals` classes or, if that is 0, the neighbours' kinds.
+        """
+        shape = (len(subsets), len(self.test), self.k)
+        out = (
+            np.empty(shape, np.uint32),
+            np.empty(shape if measured else (0, 0, 0)),
+            np.zeros(shape[:2], bool),
+        )
+        signs = np.sign(subsets.sizes - len(subsets.base)).astype(float)
+        work = workspace(len(subsets) + LANES, self.depth)
+        common = (
+            self.by_column,
+            self.tiles,
+            subsets.base,
+            margins,
+            self.squared,
+            self.depth,
+            self.mask,
+            work,
+            work.view(np.int64),
+            np.empty((LANES, CHUNK + 1), np.uint32),
+            (self.kinds, np.empty((2, n_rivals), np.int64)),
+            out,
+        )
+        is_step = len(subsets.changes) == len(subsets) == abs(signs.sum())
+        # Additions rule rows out only once many have been seen, and only if there is a base.
+        pays = len(subsets.base) > 0 and len(self.train) > (CHUNK if signs[0] < 0 else 4 * CHUNK)
+        if is_step and pays and len(subsets) > LANES // 2:
+            columns = subsets.changes.take(
+                np.arange(-(-len(subsets) // LANES) * LANES), mode="clip"
+            )
+            changed = self.train.take(columns, axis=1), self.test.take(columns, axis=1)
+            _find_step(*common, *changed, signs[0], margins.max())
+        else:
+            _find_any(*common, subsets.changes, subsets.bounds, signs)
+        return out
 
 
-@_bare
-def _share(test: Any, value: float, squared: bool) -> Any:
-    gap = test - value
-    return gap * gap if squared else absolute(gap)
-
-
-@_bare
+@step
 def _advance(
     work: Any,
     source: int,
@@ -109,217 +117,214 @@ def _advance(
         t2, t3 = load(tile, (c2, 0), LANES), load(tile, (c3, 0), LANES)
         for j in range(len(rows)):
             row = rows[j]
-            more = _share(t0, x0[row], squared) + _share(t1, x1[row], squared)
-            more = more + _share(t2, x2[row], squared) + _share(t3, x3[row], squared)
+            more = share(t0, x0[row], squared) + share(t1, x1[row], squared)
+            more = more + share(t2, x2[row], squared) + share(t3, x3[row], squared)
             store(work, (target + j, 0), load(work, (source + j, 0), LANES) + sign * more)
         source = target
     for at in range(whole, len(columns)):
         values, test = train[columns[at]], load(tile, (columns[at], 0), LANES)
         for j in range(len(rows)):
-            more = _share(test, values[rows[j]], squared)
+            more = share(test, values[rows[j]], squared)
             store(work, (target + j, 0), load(work, (source + j, 0), LANES) + sign * more)
         source = target
 
 
-@_bare
-def _ordered(one: Any, other: Any) -> Any:
-    return where(one < other, one, other), where(one > other, one, other)
-
-
-@_bare
-def _sift(work: Any, best: int, depth: int, count: int) -> None:
-    """Merges `count` keys into the sorted list at `best`, four places of it at a time."""
-    for level in range(best, best + depth, 4):
-        b0, b1 = load(work, (level, 0), LANES), load(work, (level + 1, 0), LANES)
-        b2, b3 = load(work, (level + 2, 0), LANES), load(work, (level + 3, 0), LANES)
-        for slot in range(_KEYS, _KEYS + count):
-            b0, key = _ordered(b0, load(work, (slot, 0), LANES))
-            b1, key = _ordered(b1, key)
-            b2, key = _ordered(b2, key)
-            b3, key = _ordered(b3, key)
-            store(work, (slot, 0), key)
-        store(work, (level, 0), b0)
-        store(work, (level + 1, 0), b1)
-        store(work, (level + 2, 0), b2)
-        store(work, (level + 3, 0), b3)
-
-
-@_bare
-def _fill(work: Any, start: int, count: int, value: float) -> None:
-    for slot in range(start, start + count):
-        store(work, (slot, 0), zeros(np.float64, 1, LANES) + value)
-
-
-@_bare
-def _first_limit(
-    work: Any,
-    source: int,
-    count: int,
-    test: Any,
-    values: Any,
-    sign: float,
-    squared: bool,
-    best: int,
-    k: int,
-) -> Any:
-    """A bound on the k-th distance: the k-th least among the minima of interleaved groups."""
-    depth = (k + 3) // 4 * 4
-    groups = min(2 * depth, _CHUNK)
-    for group in range(0, groups, 2):
-        even = odd = zeros(np.float64, 1, LANES) + np.inf
-        for j in range(group, count - 1, groups):
-            more = _share(test, values[np.uintp(j)], squared)
-            even, _ = _ordered(even, load(work, (source + j, 0), LANES) + sign * more)
-            more = _share(test, values[np.uintp(j + 1)], squared)
-            odd, _ = _ordered(odd, load(work, (source + j + 1, 0), LANES) + sign * more)
-        store(work, (_KEYS + group, 0), even)
-        store(work, (_KEYS + group + 1, 0), odd)
-    _sift(work, best, depth, groups)
-    limit = load(work, (best + k - 1, 0), LANES)
-    _fill(work, best, depth, np.inf)
-    return limit
-
-
-@_bare
-def _pick(
-    work: Any,
-    source: int,
-    rows: Any,
-    test: Any,
-    values: Any,
-    sign: float,
-    squared: bool,
-    limit: Any,
-    mask: int,
-) -> int:
-    """Applies the last column, and makes keys of the rows that are within `limit` in any lane."""
-    count = 0
-    for start in range(0, len(rows), 64):
-        part, hits = rows[start : start + 64], 0
-        for j in range(len(part)):
-            more = _share(test, values[part[j]], squared)
-            distance = load(work, (source + start + j, 0), LANES) + sign * more
-            hits = hits + hits + (as_bits(distance <= limit) != 0)
-        while hits:
-            j = len(part) - 1 - lowest_bit(hits)
-            hits &= hits - 1
-            row = part[np.uintp(j)]
-            more = _share(test, values[row], squared)
-            distance = load(work, (source + start + j, 0), LANES) + sign * more
-            bits = view(where(distance > 1e-300, distance, 1e-300), np.int64)
-            store(work, (_KEYS + count, 0), view((bits & ~mask) | row, np.float64))
-            count += 1
-    return count
-
-
-@_bare
-def _is_harmless(
-    keys: Any, bits: Any, mask: int, k: int, margin: float, kinds: Any, counts: Any
-) -> bool:
-    """Whether every choice among the rows tied for the k-th place gives one answer."""
-    sure = end = 0
-    for place in range(len(keys)):
-        sure += keys[place] < keys[k] - margin
-        end += keys[place] <= keys[k - 1] + margin
-    ends, free, n_rivals = end < len(keys), k - sure, counts.shape[1]
-    if n_rivals == 0:
-        for place in range(sure, end):
-            ends &= kinds[bits[place] & mask] == kinds[bits[sure] & mask]
-        return ends
-    votes, tied = counts[0], counts[1]
-    for label in range(n_rivals):
-        votes[label], tied[label] = 0, 0 if ends else free
-    for place in range(end):
-        counts[np.intp(place >= sure), np.intp(kinds[bits[place] & mask])] += 1
-    leader, floor = 0, -1
-    for label in range(n_rivals):
-        least = votes[label] + (max(0, free - (end - sure - tied[label])) if ends else 0)
-        if least > floor:
-            leader, floor = label, least
-    for label in range(n_rivals):
-        most = votes[label] + min(free, tied[label])
-        if label != leader and (most > floor or (most == floor and label < leader)):
-            return False
-    return True
-
-
 @kernel(_nrt=False)
-def _find(
+def _find_any(
     train: Any,
     tiles: Any,
-    kinds: Any,
     base: Any,
-    changes: Any,
-    bounds: Any,
-    signs: Any,
     margins: Any,
     squared: bool,
     depth: int,
+    mask: int,
     work: Any,
     bits: Any,
     numbers: Any,
-    counts: Any,
-    found: Any,
-    distances: Any,
-    doubt: Any,
+    rule: Any,
+    out: Any,
+    changes: Any,
+    bounds: Any,
+    signs: Any,
 ) -> None:
-    n_subsets, n_test, k = found.shape
-    n_train, mask, only_adds = train.shape[1], 1, len(base) > 0
-    while mask < n_train:
-        mask = 2 * mask + 1
-    for subset in range(n_subsets):
-        only_adds &= signs[subset] >= 0
+    (n_subsets, n_test, k), shared = out[0].shape, np.intp(BASE)
     for first in range(0, n_test, LANES):
-        tile, reach = tiles[first // LANES], zeros(np.float64, 1, LANES)
-        _fill(work, np.intp(_LISTS), n_subsets * depth, np.inf)
-        for start in range(0, n_train, _CHUNK):
-            rows = numbers[: min(_CHUNK, n_train - start)]
+        tile = tiles[first // LANES]
+        fill(work, np.intp(LISTS), n_subsets * depth, np.inf)
+        for start in range(0, train.shape[1], CHUNK):
+            rows, picked = numbers[0, : min(CHUNK, train.shape[1] - start)], numbers[1]
             for j in range(len(rows)):
                 rows[j] = start + j
-            shared = np.intp(_BASE)
-            _fill(work, shared, len(rows), 0.0)
-            _advance(work, shared, shared, rows, tile, train, base, 1.0, squared)
-            if only_adds and start:
-                # More columns only push a row away, so one that is out of reach stays so.
-                live = 0
-                for j in range(len(rows)):
-                    distance = load(work, (_BASE + j, 0), LANES)
-                    store(work, (_BASE + live, 0), distance)
-                    rows[live] = start + j
-                    live += as_bits(distance <= reach) != 0
-                if live == 0:
-                    continue
-                rows = rows[:live]
-            reach = zeros(np.float64, 1, LANES)
-            for subset in range(n_subsets):
-                columns, sign = changes[bounds[subset] : bounds[subset + 1]], signs[subset]
-                source, last = shared, columns[-1] if len(columns) else 0
-                if len(columns) > 1:
-                    source = _OWN
-                    _advance(work, shared, source, rows, tile, train, columns[:-1], sign, squared)
-                test, values, best = (
-                    load(tile, (last, 0), LANES),
-                    train[last],
-                    _LISTS + subset * depth,
+            fill(work, shared, len(rows), 0.0)
+            # The base goes through the same loop as a subset's changes, so it compiles once.
+            for subset in range(-1, n_subsets):
+                columns = base if subset < 0 else changes[bounds[subset] : bounds[subset + 1]]
+                own, sign = (
+                    (shared, 1.0) if subset < 0 or not len(columns) else (OWN, signs[subset])
                 )
-                limit, margin = load(work, (best + k - 1, 0), LANES), 2 * margins[subset]
+                _advance(work, shared, own, rows, tile, train, columns, sign, squared)
+                if subset < 0:
+                    continue
+                best, count = LISTS + subset * depth, 0
+                limit = load(work, (best + k - 1, 0), LANES)
                 if start == 0:
-                    limit = _first_limit(
-                        work, source, len(rows), test, values, sign, squared, best, k
-                    )
-                count = _pick(work, source, rows, test, values, sign, squared, limit + margin, mask)
-                if count:
-                    _sift(work, best, depth, count)
-                reach = _ordered(reach, load(work, (best + k - 1, 0), LANES) + margin)[1]
+                    limit = first_limit(work, own, len(rows), best, k)
+                limit = limit + 2 * margins[subset]
+                for j in range(len(rows)):
+                    picked[np.uintp(count)] = j
+                    count += as_bits(load(work, (own + j, 0), LANES) <= limit) != 0
+                for place in range(count):
+                    distance = load(work, (own + picked[place], 0), LANES)
+                    store(work, (KEYS + place, 0), key_of(distance, start + picked[place], mask))
+                sift(work, best, depth, count)
         for subset in range(n_subsets):
-            best, margin = _LISTS + subset * depth, margins[subset]
+            slots = slice(LISTS + subset * depth, LISTS + (subset + 1) * depth)
             for lane in range(min(LANES, n_test - first)):
-                keys, tags = work[best : best + depth, lane], bits[best : best + depth, lane]
-                for place in range(k):
-                    found[subset, first + lane, place] = tags[place] & mask
-                for place in range(distances.shape[2]):
-                    distances[subset, first + lane, place] = keys[place]
-                if keys[k] <= keys[k - 1] + margin:
-                    doubt[subset, first + lane] = not _is_harmless(
-                        keys, tags, mask, k, margin, kinds, counts
-                    )
+                report(
+                    work[slots, lane],
+                    bits[slots, lane],
+                    mask,
+                    margins[subset],
+                    rule,
+                    out,
+                    subset,
+                    first + lane,
+                )
+
+
+@step
+def _base_and_peak(
+    work: Any, start: int, count: int, tile: Any, train: Any, base: Any, squared: bool
+) -> None:
+    """A chunk's base distances, and the most that one column adds to each."""
+    fill(work, np.intp(BASE), 2 * CHUNK, 0.0)
+    for at in range(0, len(base) - 2, 3):
+        c0, c1, c2 = base[at], base[at + 1], base[at + 2]
+        x0, x1, x2 = train[c0, start:], train[c1, start:], train[c2, start:]
+        t0, t1, t2 = (
+            load(tile, (c0, 0), LANES),
+            load(tile, (c1, 0), LANES),
+            load(tile, (c2, 0), LANES),
+        )
+        for j in range(count):
+            s0, s1, s2 = (
+                share(t0, x0[j], squared),
+                share(t1, x1[j], squared),
+                share(t2, x2[j], squared),
+            )
+            store(work, (BASE + j, 0), load(work, (BASE + j, 0), LANES) + s0 + s1 + s2)
+            peak = ordered(ordered(s0, s1)[1], ordered(s2, load(work, (OWN + j, 0), LANES))[1])[1]
+            store(work, (OWN + j, 0), peak)
+    for at in range(len(base) // 3 * 3, len(base)):
+        values, test = train[base[at], start:], load(tile, (base[at], 0), LANES)
+        for j in range(count):
+            more = share(test, values[j], squared)
+            store(work, (BASE + j, 0), load(work, (BASE + j, 0), LANES) + more)
+            store(work, (OWN + j, 0), ordered(more, load(work, (OWN + j, 0), LANES))[1])
+
+
+@kernel(_nrt=False)
+def _find_step(
+    train: Any,
+    tiles: Any,
+    base: Any,
+    margins: Any,
+    squared: bool,
+    depth: int,
+    mask: int,
+    work: Any,
+    bits: Any,
+    numbers: Any,
+    rule: Any,
+    out: Any,
+    train_changed: Any,
+    test_changed: Any,
+    sign: float,
+    margin: float,
+) -> None:
+    (n_subsets, n_test, k), n_groups = out[0].shape, train_changed.shape[1] // LANES
+    # This slot holds each test row's furthest k-th distance over the candidates.
+    reach_slot = len(work) - 1
+    for first in range(0, n_test, LANES):
+        tile = tiles[first // LANES]
+        fill(work, np.intp(LISTS), len(work) - LISTS, np.inf)
+        for start in range(0, train.shape[1], CHUNK):
+            size = min(CHUNK, train.shape[1] - start)
+            if sign < 0:
+                _base_and_peak(work, start, size, tile, train, base, squared)
+            else:
+                rows = numbers[0, :size]
+                for j in range(size):
+                    rows[j] = start + j
+                fill(work, np.intp(BASE), size, 0.0)
+                _advance(work, np.intp(BASE), np.intp(BASE), rows, tile, train, base, 1.0, squared)
+            if sign < 0 and start == 0:
+                # Removing a column brings every row nearer, so the base's k-th distance bounds all.
+                store(
+                    work, (reach_slot, 0), first_limit(work, np.intp(BASE), size, np.intp(LISTS), k)
+                )
+            reach, counts = load(work, (reach_slot, 0), LANES) + 4 * margin, numbers[:, CHUNK]
+            for lane in range(LANES):
+                counts[lane] = 0
+            for j in range(size):
+                least = load(work, (BASE + j, 0), LANES)
+                if sign < 0:
+                    least = least - load(work, (OWN + j, 0), LANES)
+                near = as_bits(least <= reach)
+                while near:
+                    lane = lowest_bit(near)
+                    near &= near - 1
+                    numbers[lane, counts[lane]] = j
+                    counts[lane] += 1
+            for lane in range(min(LANES, n_test - first)):
+                if counts[lane] == 0:
+                    continue
+                rows, furthest = numbers[lane, : counts[lane]], zeros(np.float64, 1, LANES)
+                for group in range(n_groups):
+                    best = LISTS + (lane * n_groups + group) * depth
+                    test = load(test_changed, (first + lane, group * LANES), LANES)
+                    limit = ordered(
+                        load(work, (best + k - 1, 0), LANES),
+                        zeros(np.float64, 1, LANES) + work[reach_slot, lane],
+                    )[0]
+                    for at in range(0, len(rows), 32):
+                        part, hits, count, limit = rows[at : at + 32], 0, 0, limit + 3 * margin
+                        for place in range(len(part)):
+                            j = part[place]
+                            values = load(train_changed, (start + j, group * LANES), LANES)
+                            distance = work[np.uintp(BASE + j), lane] + sign * share(
+                                test, values, squared
+                            )
+                            store(work, (OWN + place, 0), distance)
+                            hits |= np.int64(as_bits(distance <= limit) != 0) << place
+                        while hits:
+                            place = lowest_bit(hits)
+                            hits &= hits - 1
+                            key = key_of(
+                                load(work, (OWN + place, 0), LANES), start + part[place], mask
+                            )
+                            store(work, (KEYS + count, 0), key)
+                            count += 1
+                        if count:
+                            sift(work, best, depth, count)
+                        limit = ordered(limit, load(work, (best + k - 1, 0), LANES))[0]
+                    furthest = ordered(furthest, limit)[1]
+                store(work, (KEYS, 0), furthest)
+                most = 0.0
+                for place in range(LANES):
+                    most = max(most, work[KEYS, place])
+                work[reach_slot, lane] = most
+        for lane in range(min(LANES, n_test - first)):
+            for subset in range(n_subsets):
+                best = LISTS + (lane * n_groups + subset // LANES) * depth
+                slots, place = slice(best, best + depth), subset % LANES
+                report(
+                    work[slots, place],
+                    bits[slots, place],
+                    mask,
+                    margins[subset],
+                    rule,
+                    out,
+                    subset,
+                    first + lane,
+                )

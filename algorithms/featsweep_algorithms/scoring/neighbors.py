@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import weighted_mode
 
-from featsweep_algorithms.scoring import nearest, polls
+from featsweep_algorithms.scoring import polls
 from featsweep_algorithms.scoring.metrics import EPS, Prediction, Response
 from featsweep_algorithms.scoring.model import Fold, Model, is_number, sets_only
+from featsweep_algorithms.scoring.nearest import Finder
 from featsweep_algorithms.scoring.subsets import Subsets
 from featsweep_algorithms.scoring.ties import Referee
 
@@ -48,17 +49,16 @@ class Neighbors(Model):
         self.fold, self.k = fold, int(estimator.n_neighbors)
         self.squared = bool(_power(estimator) == 2)
         self.weighted = estimator.weights == "distance"
-        self.by_column = np.ascontiguousarray(fold.train.T)
         self.referee = Referee(estimator, fold, self.squared)
-        self.tiles = nearest.tiles_of(fold.test)
-        size = np.maximum(np.abs(self.by_column).max(axis=1), np.abs(fold.test).max(axis=0))
+        self.y = fold.y.astype(float)
+        # With weights, no tied row can stand in for another.
+        kinds = np.arange(len(self.y), dtype=float) if self.weighted else self.y
+        # Copies of one row make long ties that change nothing.
+        spare = 10 if fold.repeats_rows else 2
+        self.finder = Finder(fold.train, fold.test, kinds, self.k, spare, self.squared)
+        size = np.maximum(np.abs(self.finder.by_column).max(axis=1), np.abs(fold.test).max(axis=0))
         #: The most that each column can add to a distance, or to the norms that make one.
         self.reach = (2 * size) ** (1 + self.squared)
-        self.y = fold.y.astype(float)
-        #: How far to follow a tie. Copies of one row make long ties that change nothing.
-        self.spare = 10 if fold.repeats_rows else 2
-        #: Tied rows can stand in for each other if this is equal. With weights, none can.
-        self.kinds = np.arange(len(self.y), dtype=float) if self.weighted else self.y
 
     @property
     def seconds_with_gil(self) -> float:
@@ -72,7 +72,8 @@ class Neighbors(Model):
         margins = rounding * subsets.touched(self.reach) + 1e-280
         if self.weighted:
             return self._weighted(subsets, response, margins)
-        found, _, doubt = self._find(subsets, margins, by_majority=response == "labels")
+        n_rivals = self.fold.n_classes if response == "labels" else 0
+        found, _, doubt = self.finder.find(subsets, margins, n_rivals, measured=False)
         unsure = self.referee.settle(subsets, doubt, found)
         if response == "values":
             return Prediction(
@@ -85,28 +86,6 @@ class Neighbors(Model):
         shares = self._votes(found, np.ones(found.shape)) / self.k
         return Prediction(shares[:, -1] if response == "ranks" else shares, unsure=unsure)
 
-    def _find(self, subsets: Subsets, margins: np.ndarray, by_majority: bool) -> tuple[Any, ...]:
-        """Each test row's nearest rows, their distances if weighed, and whether a tie matters."""
-        shape = (len(subsets), len(self.fold.test), self.k)
-        found, distances = (
-            np.empty(shape, np.uint32),
-            np.empty(shape if self.weighted else (0, 0, 0)),
-        )
-        n_rivals = self.fold.n_classes * by_majority
-        doubt = nearest.find(
-            self.by_column,
-            self.tiles,
-            self.kinds,
-            subsets,
-            margins,
-            self.squared,
-            n_rivals,
-            self.spare,
-            found,
-            distances,
-        )
-        return found, distances, doubt
-
     def _votes(self, found: np.ndarray, weights: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(found), self.fold.n_classes, found.shape[1]))
         polls.tally(found, weights, self.fold.y, votes)
@@ -114,7 +93,7 @@ class Neighbors(Model):
 
     def _weighted(self, subsets: Subsets, response: Response, margins: np.ndarray) -> Prediction:
         fold = self.fold
-        found, distances, doubt = self._find(subsets, margins, by_majority=False)
+        found, distances, doubt = self.finder.find(subsets, margins, 0, measured=True)
         allowed = _VOTE_ERROR if response == "labels" else _WEIGHT_ERROR
         rough = distances[:, :, 0] < margins[:, None] * (4 / allowed)
         if rough.any():

@@ -156,6 +156,7 @@ def test_fold_scores_are_the_estimators_own(family):
         order, size = rng.permutation(width), rng.integers(3, width + 1)
         subsets = pick(
             Subsets(np.sort(order[:size]), rng.permutation(width)[:4], np.arange(5)),
+            Subsets(np.sort(order[:size]), order[:size][:5], np.arange(min(size, 5) + 1)),
             Subsets(np.sort(order[:size]), order[:2], np.array([0, 0, 2])),
             Subsets(np.sort(order[:1]), order[1:size], np.array([0, 1, size - 1])),
             Subsets.of([np.sort(order[:stop]) for stop in (1, 2, size, width)]),

@@ -24,8 +24,8 @@ X, y = load_breast_cancer(return_X_y=True)
 X = scale(X)
 
 
-def scorer(estimator, X=X, y=y, n_folds=2, **fields):
-    folds = tuple(KFold(n_folds, shuffle=True, random_state=0).split(y))
+def scorer(estimator, X=X, y=y, folds=None, **fields):
+    folds = folds or tuple(KFold(2, shuffle=True, random_state=0).split(y))
     return SubsetScorer(table=as_table(X), y=y, estimator=estimator, folds=folds, **fields)
 
 
@@ -113,14 +113,16 @@ def test_ordinary_data_seldom_needs_the_estimator(estimator, scoring):
     assert scores.fitted.mean() < 0.2
 
 
-@pytest.mark.parametrize("k", [1, 5, 150])
-@pytest.mark.parametrize("toggles", [[0, 1, 2], [7, 8, 9]], ids=["removing", "adding"])
-def test_neighbours_over_many_chunks_of_sorted_rows(toggles, k):
-    X, y = make_classification(1500, 10, flip_y=0.3, random_state=0)
+@pytest.mark.parametrize(("k", "p", "decimals"), [(1, 2, 9), (5, 1, 9), (5, 2, 0), (150, 2, 9)])
+@pytest.mark.parametrize(
+    "toggles", [range(10), range(10, 20), range(8, 12)], ids=["removing", "adding", "both"]
+)
+def test_neighbours_over_many_chunks_of_sorted_rows(toggles, k, p, decimals):
+    X, y = make_classification(1200, 20, flip_y=0.3, random_state=0)
     order = np.argsort(X[:, 0])
-    scores = both_ways(
-        step_from([0, 1, 2], toggles), KNeighborsRegressor(k), X[order], X[order, 5] + y
-    )
+    X, y = X[order].round(decimals), y[order] + X[order, 5]
+    fold = np.flatnonzero(np.arange(1200) % 20), np.arange(0, 1200, 20)
+    scores = both_ways(step_from(range(10), toggles), KNeighborsRegressor(k, p=p), X, y, (fold,))
     assert not scores.fitted.any()
 
 
