@@ -23,7 +23,8 @@ from featsweep_algorithms.core.errors import InputError
 
 _TOP_CHARACTERS = 1 << 18
 _FEWEST_TOP_LINES = 16
-_CHUNK_CHARACTERS = 1 << 21
+# The threads share this between them, so that more cores take no more memory.
+_CHARACTERS_AT_ONCE = 1 << 22
 _MOST_THREADS = 8
 _COMMENT = re.compile(r"#[#\s]")
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -115,7 +116,7 @@ def _chunks(text: TextIO, reader: ChunkReader) -> Iterator[Chunk]:
     threads = min(pa.cpu_count(), _MOST_THREADS)
     waiting: deque[Future[Chunk]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        while chunk := _whole_rows(text):
+        while chunk := _whole_rows(text, _CHARACTERS_AT_ONCE // threads):
             waiting.append(pool.submit(reader.read, chunk))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
@@ -123,9 +124,9 @@ def _chunks(text: TextIO, reader: ChunkReader) -> Iterator[Chunk]:
             yield waiting.popleft().result()
 
 
-def _whole_rows(text: TextIO) -> str:
-    """A chunk of text, up to a line end that is not inside quotes."""
-    pieces = [text.read(_CHUNK_CHARACTERS), text.readline()]
+def _whole_rows(text: TextIO, size: int) -> str:
+    """About `size` characters, up to a line end that is not inside quotes."""
+    pieces = [text.read(size), text.readline()]
     quotes = sum(piece.count('"') for piece in pieces if '"' in piece)
     while quotes % 2 and (line := text.readline()):
         pieces.append(line)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from featsweep.data.cells import CELLS_PER_BLOCK, Cells, Part, narrowed, require_memory
+from featsweep.data.cells import CELLS_PER_BLOCK, Cells, Part, narrowed, narrowest, require_memory
 from featsweep.data.config import DatasetConfig
 from featsweep.data.frames import dense, from_arrays, from_frame
 from featsweep.data.naming import Header, some
@@ -27,9 +27,29 @@ def read_parquet(path: Path, config: DatasetConfig) -> Cells:
 
     with path.open("rb") as stream:
         file = pq.ParquetFile(stream)
-        require_memory(file.metadata.num_rows, file.metadata.num_columns, 1)
-        frame = file.read().to_pandas(split_blocks=False, self_destruct=True)
-    return from_frame(frame, config)
+        n_rows, schema = file.metadata.num_rows, file.schema_arrow
+        require_memory(n_rows, len(schema), 1)
+        # A few columns at a time, so that SNPs stored as int64 never take that room together.
+        step = max(1, CELLS_PER_BLOCK // max(1, n_rows))
+        names = schema.names
+        pieces = [_compact(file.read(names[at : at + step])) for at in range(0, len(names), step)]
+    pa.default_memory_pool().release_unused()
+    frame = pd.concat(pieces, axis=1)
+    stored = (schema.pandas_metadata or {}).get("index_columns", [])
+    index = [name for name in stored if isinstance(name, str)]
+    return from_frame(frame.set_index(index) if index else frame, config)
+
+
+def _compact(table: pa.Table) -> pd.DataFrame:
+    frame = table.replace_schema_metadata().to_pandas()
+    if all(kind.kind in "iuf" for kind in frame.dtypes):
+        values = frame.to_numpy()
+        # Long whole numbers must stay as they are: as groups, each digit counts.
+        if (kind := narrowest(values)).itemsize == 1 or (
+            kind.itemsize == 4 and frame.abs().max().max() < 2**24
+        ):
+            return pd.DataFrame(values.astype(kind), columns=frame.columns)
+    return frame
 
 
 def read_arff(path: Path, config: DatasetConfig) -> Cells:

@@ -23,6 +23,11 @@ ARFF = """% A comment
 def test_parquet(patients, load, content, tmp_path):
     patients.set_axis(range(100, 124)).to_parquet(path := tmp_path / "t.parquet")
     assert content(load(path)) == content(load(patients))
+    patients.set_index(["outcome", patients.income.to_numpy()]).to_parquet(path)
+    assert content(load(path)) == content(load(patients))
+    snps = pd.DataFrame(X).add_prefix("rs.").assign(outcome=Y, family=2**60 + Y)
+    snps.to_parquet(path)
+    assert content(load(path, groups="family")) == content(load(snps, groups="family"))
 
 
 def test_a_workbook_with_notes_a_title_and_units(patients, load, content, tmp_path):

@@ -238,7 +238,7 @@ def test_files_without_a_table(text, message, load):
 
 @pytest.mark.parametrize("width", [3, 300])
 def test_rows_keep_their_numbers_over_many_chunks(width, load, monkeypatch):
-    monkeypatch.setattr(delimited, "_CHUNK_CHARACTERS", 10 * width)
+    monkeypatch.setattr(delimited, "_CHARACTERS_AT_ONCE", 10 * width)
     frame = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (400, width))).add_prefix("s")
     frame["outcome"] = ["two\nlines", "b"] + ["a", "b"] * 199
     assert load(text_of(frame)).table.values.dtype == np.uint8
@@ -272,7 +272,7 @@ def test_any_table_survives_the_trip_through_text(
     decimal = "," if separator == ";" and seed % 2 else "."
     frame.to_csv(path, index=False, sep=separator, quoting=quoting, na_rep=gap, decimal=decimal)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "_CHUNK_CHARACTERS", chunk)
+        patch.setattr(delimited, "_CHARACTERS_AT_ONCE", chunk)
         read = load_dataset(DatasetConfig(path=str(path), target="y"), 0)
     np.testing.assert_array_equal(read.table.values[:, 0], frame.f0)
     assert content(read) == content(load_dataset(DatasetConfig(target="y"), 0, frame))
