@@ -1,6 +1,6 @@
 """Turns an array, frame or sparse matrix into a checked `Table`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,8 @@ from featsweep_algorithms.core.table import Stored, Table
 
 MOST_LEVELS = 10
 _CELLS_PER_BLOCK = 1 << 22
+_BYTES_IN_CACHE = 1 << 19
+_FIRST_ROWS = 64
 Discrete = str | Sequence[str | int]
 
 
@@ -32,11 +34,13 @@ def as_table(X: Any, discrete: Discrete = "auto") -> Table:
         values = _checked(X if sparse.issparse(X) or hasattr(X, "dtype") else np.array(X, object))
         if values.dtype.kind in "OUS":
             values, categories = _frame_values(pd.DataFrame(values).infer_objects())
-        names = np.strings.add("x", np.arange(values.shape[1]).astype("U10"))
+        names = _numbered(values.shape[1])
     if values.dtype.kind == "b":
         values = values.astype(np.uint8)
     elif values.dtype.kind == "f" and values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float32 if values.dtype.itemsize < 4 else np.float64)
+    elif not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder())
     _refuse_infinity(values, names)
     if auto:
         kinds = few_whole_numbers(values)
@@ -60,28 +64,84 @@ def positions(columns: Sequence[str | int], names: np.ndarray, setting: str) -> 
 
 def few_whole_numbers(values: Any) -> np.ndarray:
     """Which columns hold only whole numbers, and at most `MOST_LEVELS` different ones."""
-    n_rows, n_columns = values.shape
-    found = np.zeros(n_columns, bool)
     if sparse.issparse(values):
-        open_columns = np.arange(n_columns)
-    elif values.dtype.kind == "f":
-        # A few rows rule out nearly every measured column.
-        open_columns = np.flatnonzero(_whole(values[:8]))
-    else:
-        found = values.max(axis=0).astype(float) - values.min(axis=0) < MOST_LEVELS
-        open_columns = np.flatnonzero(~found)
-    step = max(1, _CELLS_PER_BLOCK // n_rows)
-    for start in range(0, len(open_columns), step):
-        columns = open_columns[start : start + step]
-        block = values[:, columns]
-        block = np.sort(block.toarray() if sparse.issparse(block) else block, axis=0)
-        levels = 1 + (block[1:] > block[:-1]).sum(axis=0)
-        found[columns] = _whole(block) & (levels <= MOST_LEVELS)
+        return _few_stored(values.tocsc(copy=True))
+    found = np.zeros(values.shape[1], bool)
+    # A few rows rule out nearly every measured column.
+    possible = _whole(values[:8])
+    if 4 * possible.sum() > len(found):
+        low, high, possible = _survey(values)
+        found = possible & ~(high.astype(float) - low >= MOST_LEVELS)
+        if values.dtype.kind != "f":
+            found &= (high - low).astype(float) < MOST_LEVELS  # float64 rounds the largest integers
+    columns = np.flatnonzero(possible & ~found)
+    _count_levels(values[:_FIRST_ROWS], columns, found)
+    _count_levels(values, columns[found[columns]], found)
     return found
 
 
+def _few_stored(matrix: Any) -> np.ndarray:
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    n_rows, n_columns = matrix.shape
+    stored = np.diff(matrix.indptr)
+    data, columns = matrix.data, np.repeat(np.arange(n_columns), stored)
+    whole = np.bincount(columns[np.floor(data) < data], minlength=n_columns) == 0
+    counted = whole[columns] & (data == data)
+    data, columns = data[counted], columns[counted]
+    data = data[np.lexsort((data, columns))]
+    new = np.r_[True, (data[1:] != data[:-1]) | (columns[1:] != columns[:-1])][: len(data)]
+    levels = np.bincount(columns[new], minlength=n_columns) + (stored < n_rows)
+    return whole & (levels <= MOST_LEVELS)
+
+
+def _survey(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's lowest and highest value, and whether all are whole, in one pass over memory."""
+    low, high, whole = values[0].copy(), values[0].copy(), np.ones(values.shape[1], bool)
+    for rows, columns in _pieces(values):
+        piece = values[rows, columns]
+        np.fmin(low[columns], np.fmin.reduce(piece), out=low[columns])
+        np.fmax(high[columns], np.fmax.reduce(piece), out=high[columns])
+        whole[columns] &= _whole(piece)
+    return low, high, whole
+
+
+def _pieces(values: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """Rows and columns that cut an array into pieces that fit the cache and lie together in memory."""
+    by_column = values.flags.f_contiguous
+    length, across = values.shape[::-1] if by_column else values.shape
+    step = max(8, _BYTES_IN_CACHE // (across * values.itemsize))
+    for start in range(0, length, step):
+        part = slice(start, start + step)
+        yield (slice(None), part) if by_column else (part, slice(None))
+
+
+def _count_levels(values: np.ndarray, columns: np.ndarray, found: np.ndarray) -> None:
+    """Sets `found` at `columns` by sorting them."""
+    step = max(1, _CELLS_PER_BLOCK // values.shape[0])
+    for start in range(0, len(columns), step):
+        some = columns[start : start + step]
+        block = np.sort(values[:, some], axis=0)
+        levels = 1 + (block[1:] > block[:-1]).sum(axis=0)
+        found[some] = _whole(block) & (levels <= MOST_LEVELS)
+
+
 def _whole(block: np.ndarray) -> np.ndarray:
+    if block.dtype.kind != "f":
+        return np.ones(block.shape[1], bool)
     return ~(np.floor(block) < block).any(axis=0)
+
+
+def _numbered(count: int) -> np.ndarray:
+    """The names x0, x1, ... Each is an earlier name with one more digit: far quicker than formatting."""
+    letters = np.zeros((count, 1 + len(str(count - 1))), np.uint32)
+    letters[:, 0] = ord("x")
+    for digits in range(1, letters.shape[1]):
+        start, stop = 10 ** (digits - 1) * (digits > 1), min(10**digits, count)
+        numbers = np.arange(start, stop)
+        letters[start:stop] = letters[numbers // 10]
+        letters[start:stop, digits] = ord("0") + numbers % 10
+    return letters.view(f"U{letters.shape[1]}")[:, 0]
 
 
 def _checked(X: Any) -> Any:
@@ -115,9 +175,10 @@ def _refuse_infinity(values: Any, names: np.ndarray) -> None:
     if sparse.issparse(values):
         cells = values.tocoo()
         rows, columns = (index[np.isinf(cells.data)] for index in (cells.row, cells.col))
+    elif any(np.isinf(values[piece]).any() for piece in _pieces(values)):
+        rows, columns = np.nonzero(np.isinf(values))
     else:
-        infinite = np.isinf(values)
-        rows, columns = np.nonzero(infinite) if infinite.any() else ((), ())
+        return
     if len(rows):
         raise InputError(f"Column {str(names[columns[0]])!r} holds infinity in row {rows[0]}.")
 

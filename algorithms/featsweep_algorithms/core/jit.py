@@ -25,6 +25,11 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return compiled
 
 
+#: For kernels that allocate nothing. They count no references to arrays, which would put atomic
+#: instructions into any inner loop that calls a helper.
+bare_kernel = partial(kernel, _nrt=False)
+
+
 class _Files(IndexDataCacheFile):
     """Keeps each compiled form in a file named after its signature, with what it was built from.
 

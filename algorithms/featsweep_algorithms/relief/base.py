@@ -64,8 +64,8 @@ class ReliefBase(Ranker):
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         return self._average(self._fit_of(table, target, type(self).rule), executor)
 
-    def _fit_of(self, table: Table, target: Target, rule: Rule, screened: bool = False) -> Fit:
-        return Fit(Prepared(table, self.device, screened), target, self._rows(table), rule)
+    def _fit_of(self, table: Table, target: Target, rule: Rule) -> Fit:
+        return Fit(Prepared(table, self.device), target, self._rows(table), rule)
 
     def _average(self, fit: Fit, executor: Executor) -> np.ndarray:
         return total(fit, executor) / len(fit.rows)

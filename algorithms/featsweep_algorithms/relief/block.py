@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from featsweep_algorithms.relief.columns import read_floats
+from featsweep_algorithms.relief.distances import FIXED_ERROR
 from featsweep_algorithms.relief.neighbours import LANES, TIE, Deal, Lists, keep_nearest
-from featsweep_algorithms.relief.slabs import STEPS
 
 if TYPE_CHECKING:
     from featsweep_algorithms.relief.engine import Fit
@@ -21,18 +21,28 @@ class Block:
     `rows`, and are arrays of `xp`: NumPy, or CuPy on a GPU. Means come back summed over the block.
 
     `rows` is padded with repeats, whose distances are all NaN, so they have no neighbours.
+
+    On a large table `nearest`, `closer` and `farther` start from distances in fixed point, whose
+    error is bounded. Each row for which that error could change a neighbour is done again in float64.
     """
 
-    def __init__(self, fit: "Fit", rows: np.ndarray) -> None:
+    def __init__(self, fit: "Fit", rows: np.ndarray, settling: bool = False) -> None:
         self.fit, self.table, self.backend = fit, fit.prepared.table, fit.prepared.backend
-        self.xp = self.backend.xp
-        self.size = len(rows)
-        self.rows = np.concatenate([rows, np.full(-self.size % LANES, rows[-1])])
+        self.xp, self.size, self._settling = self.backend.xp, len(rows), settling
+        padding = -self.size % (self.backend.few_lanes if settling else LANES)
+        self.rows = np.concatenate([rows, np.full(padding, rows[-1])])
+        self._form = "fixed" if fit.large and not settling else "exact"
 
     @cached_property
     def distances(self) -> Any:
-        """D. It is NaN for a row and itself, and for rows that share no feature."""
+        """D in float64. It is NaN for a row and itself, and for rows that share no feature."""
+        self._form = "exact"
         return self.strip()
+
+    @cached_property
+    def moments(self) -> tuple[Any, Any]:
+        """The mean and the population deviation of each row's distances."""
+        return self._moments(self.distances)
 
     @cached_property
     def hits(self) -> Any:
@@ -40,19 +50,13 @@ class Block:
         y = self.xp.asarray(self.fit.y)
         return abs(y[:, None] - y[self.rows]) < self.fit.reach
 
-    @cached_property
-    def moments(self) -> tuple[Any, Any]:
-        """The mean and the population deviation of each row's distances."""
-        _, mean, variance = self.backend.moments(self.distances)
-        return mean, self.xp.sqrt(variance)
+    def closer(self, radius: float | None = None, deviations: float = 0.0) -> Any:
+        """The hits and misses with D below `radius`, or else `deviations` below the row's mean."""
+        return self._beyond(-1.0, radius, deviations)
 
-    def closer(self, radius: Any) -> Any:
-        """The hits and the misses with D below `radius`: a number, or one for each row."""
-        return self._between(-np.inf, radius * (1 - TIE))
-
-    def farther(self, radius: Any) -> Any:
-        """The hits and the misses with D above `radius`."""
-        return self._between(radius * (1 + TIE), np.inf)
+    def farther(self, radius: float | None = None, deviations: float = 0.0) -> Any:
+        """The hits and misses with D above `radius`, or else `deviations` above the row's mean."""
+        return self._beyond(1.0, radius, deviations)
 
     def weighted(self, weights: Any) -> Any:
         """All hits and all misses, weighted by a matrix."""
@@ -65,22 +69,16 @@ class Block:
         """
         k = min(k, self.table.n_rows)
         deal = self.fit.deal(k, per_class)
-        starts, rows = None, None
-        if self.fit.prepared.screened and among is None:
-            starts, rows = self._candidates(self.strip(rough=True), k, deal, self._rough_error())
-        # Where the screen lets many through, a whole strip is cheaper than pair after pair.
-        if starts is not None and len(rows) < self.table.n_rows * self.size / 3:
-            distances = self.backend.pairs(self.rows[self._lanes(starts)], rows)
-        else:
-            strip = (
-                self.distances if among is None else self.xp.where(among, self.distances, np.nan)
-            )
-            starts, rows = self._candidates(strip, k, deal, 0.0)
-            distances = self.backend.to_host(strip[rows, self._lanes(starts)])
-        weights = np.empty(len(rows))
-        keep_nearest(starts, rows, weights, distances, np.empty(k))
-        totals = np.minimum(np.diff(starts), k).astype(float)
-        return Lists(starts, rows[: starts[-1]].copy(), weights[: starts[-1]], totals)
+        if self._form == "fixed" and among is None:
+            lists = self._nearest(self._rough, k, deal, 2 * self._error)
+            close = (np.diff(lists.starts) > k).reshape(len(self.rows), -1).any(axis=1)
+            if not close.any():
+                return lists
+            if (part := self._to_settle(close)) is not None:
+                self._rough[:, close] = part.distances[:, : part.size]
+                return self._nearest(self._rough, k, deal, 0.0)
+        strip = self.distances if among is None else self.xp.where(among, self.distances, np.nan)
+        return self._nearest(strip, k, deal, 0.0)
 
     def owners(self, lists: Lists) -> np.ndarray:
         """For each entry of `lists`, the row whose neighbour it is."""
@@ -98,7 +96,7 @@ class Block:
         every_share[:] = shares
         tops = None if factors is None else factors * neighbours.weights
         differences, ones = self.backend.means(
-            self.rows, neighbours, tops, every_share.ravel(), self.fit.squared
+            self.rows, self._form, self.fit.squared, neighbours, tops, every_share.ravel()
         )
         return ones - differences if alike else differences
 
@@ -116,7 +114,7 @@ class Block:
             costs /= scale
         weights = xp.exp(-costs)
         update = np.zeros(self.table.n_features)
-        if self.backend.slabs.n_complete() < len(update):
+        if self.backend.slabs.n_complete("exact") < len(update):
             # A weight too small for float64 still counts for a feature that all nearer rows lack.
             steep = ((costs > _UNDERFLOW) & (costs < np.inf)).any(axis=0)
             if steep.any():
@@ -125,44 +123,78 @@ class Block:
                 self._add_steep(update, *map(self.backend.to_host, parts))
         return update + self.contrast(self.weighted(weights))
 
-    def strip(self, rough: bool = False, first: int = 0) -> Any:
+    def strip(self, form: str = "exact", first: int | None = None) -> Any:
         """`distances` to the rows from `first` on, which must not be past the block's first row."""
-        strip = self.backend.strip(self.rows, self.fit.squared, rough, first)
-        strip[self.rows - first, np.arange(len(self.rows))] = np.nan
+        mirror = None if self._settling or first is not None else self.fit.mirror(form)
+        ranges = mirror.begin(int(self.rows[0])) if mirror else [(first or 0, self.table.n_rows)]
+        name = "settling" if self._settling else "strip"
+        strip = self.backend.strip(self.rows, form, self.fit.squared, ranges, name)
+        if mirror:
+            mirror.exchange(int(self.rows[0]), strip)
+        strip[self.rows, np.arange(len(self.rows))] = np.nan
         strip[:, self.size :] = np.nan
-        return strip
+        return strip[first:]
 
-    def _between(self, low: Any, high: Any) -> Any:
-        y, lanes = self.fit.y, self.xp.zeros(len(self.rows))
-        limits = (lanes + low, lanes + high)
-        return self.backend.between(self.distances, *limits, y, y[self.rows], self.fit.reach)
+    @cached_property
+    def _rough(self) -> Any:
+        return self.strip("fixed")
+
+    @cached_property
+    def _rough_moments(self) -> tuple[Any, Any]:
+        return self._moments(self._rough)
+
+    @cached_property
+    def _error(self) -> float:
+        """The most that a rough distance is off by. Gaps scale a sum up to all columns."""
+        gaps = self.backend.slabs.n_complete("fixed") < self.table.n_features
+        return FIXED_ERROR * (self.table.n_features if gaps else self.fit.n_numeric)
+
+    def _moments(self, strip: Any) -> tuple[Any, Any]:
+        count, mean, squares = self.backend.moments(strip)
+        return mean, self.xp.sqrt(squares / self.xp.maximum(count, 1))
+
+    def _to_settle(self, close: np.ndarray) -> "Block | None":
+        """The rows with close calls. Where those are most rows, the whole block turns to float64."""
+        if close.sum() <= self.size / 2:
+            return Block(self.fit, self.rows[close], settling=True)
+        self._form = "exact"
+        return None
+
+    def _beyond(self, sign: float, radius: float | None, deviations: float) -> Any:
+        rough = self._form == "fixed"
+        strip, error, y = self._rough if rough else self.distances, 1.0, self.fit.y
+        if radius is None:
+            mean, deviation = self._rough_moments if rough else self.moments
+            # A mean and a deviation are off by no more than the distances that they come from.
+            radii, error = mean + sign * deviations * deviation, 2 + abs(deviations)
+        else:
+            radii = self.xp.full(len(self.rows), float(radius))
+        marks, margins = self.backend.mark(
+            strip, radii * (1 + sign * TIE), sign, y, y[self.rows], self.fit.reach
+        )
+        if rough and (close := self.backend.to_host(margins) <= error * self._error).any():
+            if (part := self._to_settle(close)) is None:
+                return self._beyond(sign, radius, deviations)
+            marks[:, :, close] = part._beyond(sign, radius, deviations)[:, :, : part.size]
+        return marks
 
     def _lanes(self, starts: np.ndarray) -> np.ndarray:
         counts = np.diff(starts[:: (len(starts) - 1) // len(self.rows)])
         return np.repeat(np.arange(len(self.rows)), counts)
 
-    def _rough_error(self) -> float:
-        """How far a rough distance can be from the true one.
-
-        Two values, each rounded by half a step, are off by one step at most; gaps scale a sum up
-        to all columns. Each addition in float32 rounds a sum of at most twice the columns by 2^-24
-        of it, and there are fewer than four for every 128 columns and every slab.
-        """
-        table, slabs = self.table, self.backend.slabs
-        gaps = slabs.n_complete() < table.n_features
-        rounded = table.n_features - (0 if gaps else np.count_nonzero(table.discrete))
-        additions = 4 * (table.n_features / 128 + len(slabs.runs) + 2)
-        return rounded / STEPS + additions * table.n_features * 2.0**-23
-
-    def _candidates(self, strip: Any, k: int, deal: Deal, error: float) -> Any:
-        """Lists that are sure to hold the k nearest and their ties, and hold few other rows.
-
-        The k-th lowest of a group's slot minima is reached by k rows, so no neighbour is farther.
-        """
+    def _nearest(self, strip: Any, k: int, deal: Deal, slack: float) -> Lists:
+        # The k-th lowest of a group's slot minima is reached by k rows, so no neighbour is farther.
         minima = self.backend.minima(strip, deal)[:-1].reshape(-1, deal.width, len(self.rows))
-        bounds = self.xp.full((len(deal.large), len(self.rows)), np.inf, strip.dtype)
-        bounds[deal.large] = (self.xp.sort(minima, axis=1)[:, k - 1] + 2 * error) * (1 + 2 * TIE)
-        return self.backend.within(strip, deal.groups, bounds)
+        bounds = self.xp.full((len(deal.large), len(self.rows)), np.inf)
+        bounds[deal.large] = (abs(self.xp.sort(minima, axis=1)[:, k - 1]) + slack) * (1 + 2 * TIE)
+        starts, rows = self.backend.within(strip, deal.groups, bounds)
+        distances, weights = (
+            self.backend.to_host(strip[rows, self._lanes(starts)]),
+            np.empty(len(rows)),
+        )
+        keep_nearest(starts, rows, weights, distances, np.empty(k), slack)
+        totals = np.minimum(np.diff(starts), k).astype(float)
+        return Lists(starts, rows[: starts[-1]], weights[: starts[-1]], totals)
 
     def _add_steep(self, update: np.ndarray, steep: Any, costs: Any, hits: Any) -> None:
         """`fading_contrast` for a few rows, with the weights of each feature scaled apart."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from featsweep_algorithms.core.executor import Executor
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.shared import Shared, lazy
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
@@ -80,7 +80,7 @@ def sweep_columns(fit: ByFeature, indices: Sequence[int]) -> list[np.ndarray]:
     return results
 
 
-@kernel(inline="always")
+@bare_kernel(inline="always")
 def _seen_from(tree: Any, node: int, x: float, scale: float, discrete: bool) -> Any:
     """A node's rows as (d of the nearest, sum of weights, sum of weighted d) from the value `x`.
 
@@ -94,14 +94,14 @@ def _seen_from(tree: Any, node: int, x: float, scale: float, discrete: bool) -> 
     return gap, weight, moment + weight * gap if weight else 0.0
 
 
-@kernel(inline="always")
+@bare_kernel(inline="always")
 def _merged(a: Any, b: Any, bandwidth: float) -> Any:
     near, far = (a, b) if a[0] <= b[0] else (b, a)
     fade = 1.0 if near[0] == far[0] else np.exp((near[0] - far[0]) / bandwidth)
     return near[0], near[1] + fade * far[1], near[2] + fade * far[2]
 
 
-@kernel
+@bare_kernel
 def _gathered(
     sums: Any,
     tree: Any,
@@ -123,7 +123,7 @@ def _gathered(
     return sums
 
 
-@kernel
+@bare_kernel
 def _sweep(
     out: Any,
     values: Any,
@@ -141,7 +141,8 @@ def _sweep(
     for column in range(len(out)):
         scale, total = scales[column], 0.0
         for back in (False, True):
-            tree[:] = 0
+            for node in range(len(tree)):
+                tree[node, 0] = tree[node, 1] = tree[node, 2] = 0
             for step in range(n_rows):
                 row = orders[column, n_rows - 1 - step if back else step]
                 x, own, low, high = (

@@ -1,13 +1,13 @@
 """Reads a run of columns of one kind, of any type and layout, into numbers or codes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
 
+from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.table import Table
-
-_CELLS_IN_CACHE = 1 << 17
 
 
 class Numbers(NamedTuple):
@@ -31,24 +31,57 @@ class Codes(NamedTuple):
 
 
 def read_raw(table: Table, columns: np.ndarray) -> np.ndarray:
-    """Some `columns`, in rising order, as a dense array; a view, where that can be."""
-    if sparse.issparse(table.values):
-        return table.remember("by column", table.values.tocsc)[:, columns].toarray(order="C")
-    if columns[-1] - columns[0] == len(columns) - 1:
-        return table.values[:, columns[0] : columns[-1] + 1]
-    return (
-        table.values.take(columns, axis=1)
-        if table.values.flags.c_contiguous
-        else table.values[:, columns]
-    )
+    """Some `columns`, in rising order, as a dense array with its rows in one piece each."""
+    matrix = table.values
+    if sparse.issparse(matrix):
+        return table.remember("by column", matrix.tocsc)[:, columns].toarray(order="C")
+    if matrix.strides[1] != matrix.itemsize:
+        return np.ascontiguousarray(matrix[:, as_index(columns)])
+    index = as_index(columns)
+    return matrix[:, index] if isinstance(index, slice) else matrix.take(columns, axis=1)
+
+
+def as_index(columns: np.ndarray) -> Any:
+    """Rising positions as a slice if they are consecutive, which is far quicker to index with."""
+    consecutive = columns[-1] - columns[0] == len(columns) - 1
+    return slice(columns[0], columns[-1] + 1) if consecutive else columns
+
+
+def flattened(values: np.ndarray) -> tuple[np.ndarray, int]:
+    """A flat array in which row r starts at `r * stride`, and that stride; a view, where that can be.
+
+    The compiler vectorises a loop over this, but not over a strided view.
+    """
+    if values.strides[1] != values.itemsize or values.strides[0] <= 0 or not values.flags.aligned:
+        values = np.array(values, order="C")
+    stride = values.strides[0] // values.itemsize
+    size = stride * (len(values) - 1) + values.shape[1]
+    return as_strided(values, (size,), (values.itemsize,), writeable=False), stride
 
 
 def _limits(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Each column's lowest and highest value (0 if it has none), and where values are present."""
-    low = raw.min(axis=0)
-    if not np.isnan(low).any():
-        return low, raw.max(axis=0), None
-    return np.nan_to_num(np.fmin.reduce(raw)), np.nan_to_num(np.fmax.reduce(raw)), raw == raw
+    if raw.dtype.kind != "f":
+        return raw.min(axis=0), raw.max(axis=0), None
+    low, high = np.full(raw.shape[1], np.inf, raw.dtype), np.full(raw.shape[1], -np.inf, raw.dtype)
+    if not _widen(low, high, *flattened(raw), len(raw)):
+        return low, high, None
+    return np.where(low <= high, low, 0), np.where(low <= high, high, 0), raw == raw
+
+
+@bare_kernel
+def _widen(low: Any, high: Any, flat: Any, stride: int, n_rows: int) -> bool:
+    """Widens the limits to take in every row, and says whether there are gaps."""
+    gaps = False
+    for first in range(0, n_rows, 4):
+        for f in range(np.uint64(len(low))):
+            least, most = low[f], high[f]
+            for step in range(4):
+                value = flat[np.uint64(min(first + step, n_rows - 1) * stride) + f]
+                least, most = value if value < least else least, value if value > most else most
+                gaps |= value != value
+            low[f], high[f] = least, most
+    return gaps
 
 
 def _above(values: np.ndarray, low: np.ndarray) -> np.ndarray:
@@ -90,16 +123,20 @@ def read_codes(raw: np.ndarray) -> Codes:
 
 def _float_codes(raw: np.ndarray, low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each value's distance from `low` as a byte, and the columns where that loses nothing."""
-    codes, lossy = np.empty(raw.shape, np.uint8), np.zeros(raw.shape[1], bool)
-    step = max(1, _CELLS_IN_CACHE // raw.shape[1])
-    for start in range(0, len(raw), step):
-        filled, part = (
-            np.fmax(raw[start : start + step], low, order="C"),
-            codes[start : start + step],
-        )
-        np.subtract(filled, low, out=part, casting="unsafe")
-        lossy |= (part + low != filled).any(axis=0)
-    return codes, ~lossy
+    codes, lossy = np.empty(raw.shape, np.uint8), np.zeros(raw.shape[1], np.int32)
+    _subtract(codes, lossy, *flattened(raw), low)
+    return codes, lossy == 0
+
+
+@bare_kernel
+def _subtract(codes: Any, lossy: Any, flat: Any, stride: int, low: Any) -> None:
+    for row in range(len(codes)):
+        for f in range(np.uint64(len(low))):
+            value = flat[np.uint64(row * stride) + f]
+            value = value if value == value else low[f]
+            code = np.int32(value - low[f] if value - low[f] < 255 else low[f] - low[f])
+            codes[row, f] = code
+            lossy[f] |= np.float32(code) + low[f] != value
 
 
 def read_floats(table: Table, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,8 +11,12 @@ from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 from featsweep_algorithms.relief.block import Block
 from featsweep_algorithms.relief.cpu import Cpu
+from featsweep_algorithms.relief.mirror import Mirror
 from featsweep_algorithms.relief.neighbours import TIE, Deal, deal_out
 
+#: Numeric differences in a fit from which it uses fixed point, and the cost of a pair from which
+#: a distance is dearer to compute than to copy.
+LARGE, MIRRORED = 1e8, 256
 #: A block's share of the sums behind the scores. It is pickled, so it must be importable.
 Rule = Callable[[Block], np.ndarray]
 
@@ -26,15 +30,14 @@ def backend_for(device: str) -> Any:
 
 
 class Prepared(Shared):
-    """A table on a device. `screened` adds the 12-bit copy that speeds up `Block.nearest`."""
+    """A table on a device."""
 
     table: Table
     device: str
-    screened: bool
 
     @lazy
     def backend(self) -> Any:
-        return backend_for(self.device)(self.table, self.screened)
+        return backend_for(self.device)(self.table)
 
 
 class Fit(Shared):
@@ -45,6 +48,29 @@ class Fit(Shared):
     rows: np.ndarray
     rule: Rule
     squared: bool = False
+
+    @lazy
+    def n_numeric(self) -> int:
+        return int(np.count_nonzero(~self.prepared.table.discrete))
+
+    @lazy
+    def cost(self) -> float:
+        """What a pair of rows costs, in numeric columns. Bits are far cheaper; choosing is not free."""
+        return self.n_numeric + (self.prepared.table.n_features - self.n_numeric) / 16 + 16
+
+    @lazy
+    def block_rows(self) -> int:
+        """It follows from the table's shape alone, so items are the same on any cluster."""
+        backend = backend_for(self.prepared.device)
+        return backend.block_rows(self.prepared.table.n_rows, len(self.rows), self.cost)
+
+    @lazy
+    def large(self) -> bool:
+        """Whether there are enough numeric differences to repay a copy in fixed point."""
+        return (
+            len(self.rows) * self.prepared.table.n_rows * self.n_numeric > LARGE
+            and not self.squared
+        )
 
     @lazy
     def y(self) -> np.ndarray:
@@ -62,6 +88,14 @@ class Fit(Shared):
     @lazy
     def class_shares(self) -> np.ndarray:
         return np.bincount(self.classes) / len(self.classes)
+
+    def mirror(self, form: str) -> Mirror | None:
+        """None unless all rows are scored."""
+        if len(self.rows) < self.prepared.table.n_rows or self.cost < MIRRORED:
+            return None
+        return self.remember(
+            f"mirror {form}", lambda: Mirror(self.prepared.backend, self.block_rows)
+        )
 
     def deal(self, k: int, per_class: bool) -> Deal:
         def build() -> Deal:
@@ -84,12 +118,8 @@ def apply_rule(fit: Fit, blocks: Sequence[tuple[int, int]]) -> list[np.ndarray]:
 
 
 def total(fit: Fit, executor: Executor) -> np.ndarray:
-    """The sum of the rule over all blocks. Their size follows from the table's shape alone."""
-    table, n_scored = fit.prepared.table, len(fit.rows)
-    n_discrete = np.count_nonzero(table.discrete)
-    # What a pair costs, in numeric columns: bits are far cheaper, and choosing neighbours is not free.
-    cost = table.n_features - n_discrete + n_discrete / 32 + 16
-    size = backend_for(fit.prepared.device).block_rows(table.n_rows, n_scored, cost)
+    """The sum of the rule over all blocks."""
+    n_scored, size = len(fit.rows), fit.block_rows
     blocks = [(start, min(start + size, n_scored)) for start in range(0, n_scored, size)]
     first, *rest = executor.map(apply_rule, fit, blocks)
     return sum(rest, first)

@@ -6,83 +6,123 @@ the neighbours that have the feature, and `out[1]` gains `shares[l]` wherever th
 bits wherever they stand.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
-from featsweep_algorithms.relief.distances import differing
-from featsweep_algorithms.relief.simd import absolute, cast, load, store, where, zeros
-from featsweep_algorithms.relief.slabs import PANEL, WORDS
+from featsweep_algorithms.core.jit import bare_kernel
+from featsweep_algorithms.core.simd import (
+    absolute,
+    as_mask,
+    cast,
+    load,
+    minimum,
+    prefetch,
+    store,
+    where,
+    zeros,
+)
+from featsweep_algorithms.relief.slabs import GAP, PANEL, STEPS, WORDS
 
-#: Lists whose partial sums are held at once.
-BATCH = 256
-_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
+#: The most lists that are ever part-way through: the hits and the misses of the largest block.
+OPEN = 512
 
 
-@kernel(inline="always")
-def _add_mean(out: Any, column: int, share: float, sums: Any, totals: Any) -> None:
-    mean = where(totals > 0, sums / totals * share, 0)
-    store(out, (0, column), load(out, (0, column), PANEL) + mean)
-    seen = load(out, (1, column), PANEL)
-    store(out, (1, column), where(totals > 0, seen + share, seen))
+class Gaps(NamedTuple):
+    """What a numeric slab with gaps needs besides."""
+
+    largest: float
+    #: For each bundle: its weight, and how many of its rows only fill it up.
+    weights: np.ndarray
+    fillers: np.ndarray
+    #: For each list: its last bundle.
+    last: np.ndarray
+    #: (OPEN, 2, PANEL) zeros, for the sums of weighted differences and of weights.
+    partial: np.ndarray
 
 
-@kernel
+@bare_kernel(inline="always")
+def _add_to(array: Any, index: Any, row: Any) -> None:
+    store(array, index, load(array, index, PANEL) + row)
+
+
+@bare_kernel(inline="always")
+def _take_mean(out: Any, column: int, share: float, partial: Any, place: int, at: int) -> None:
+    """Adds the ratio of a list's partial sums to `out`, and clears them for the next list."""
+    sums, counts = load(partial, (place, 0, at), PANEL), load(partial, (place, 1, at), PANEL)
+    nothing = zeros(np.float64, 1, PANEL)
+    _add_to(out, (0, column), where(counts > 0, sums / counts * share, 0))
+    _add_to(out, (1, column), where(counts > 0, share, nothing))
+    store(partial, (place, 0, at), nothing)
+    store(partial, (place, 1, at), nothing)
+
+
+@bare_kernel
 def add_numeric_means(
     out: Any,
     owners: Any,
-    starts: Any,
+    places: Any,
     rows: Any,
-    weights: Any,
+    length: Any,
     tops: Any,
-    totals: Any,
     shares: Any,
     values: Any,
-    partial: Any,
-    cursors: Any,
-    stretch: int,
+    like: Any,
     squared: Any,
     gaps: Any,
 ) -> None:
-    """The differences are not yet scaled. All lists pass through `stretch` rows before the next."""
-    n_panels, n_rows = values.shape[:2]
-    for panel in range(n_panels):
-        column = panel * PANEL
-        for first in range(0, len(owners), BATCH):
-            for begin in range(0, n_rows, stretch):
-                for at in range(min(BATCH, len(owners) - first)):
-                    place = first + at
-                    e, stop = starts[place], starts[place + 1]
-                    sums = counts = zeros(np.float64, 1, PANEL)
-                    if begin:
-                        e, sums = cursors[at], load(partial, (at, 0, 0), PANEL)
-                        counts = load(partial, (at, 1, 0), PANEL)
-                    own = cast(load(values, (panel, owners[place], 0), PANEL), np.float64)
-                    while e < stop and rows[np.uint64(e)] < begin + stretch:
-                        other = load(values, (panel, rows[np.uint64(e)], 0), PANEL)
-                        d = own - cast(other, np.float64)
-                        d = absolute(d) if squared is None else d * d
-                        top = d if tops is None else d * tops[np.uint64(e)]
-                        if gaps is None:
-                            sums += top
-                        else:
-                            weight = 1.0 if weights is None else weights[np.uint64(e)]
-                            sums = where(d == d, sums + top, sums)
-                            counts = where(d == d, counts + weight, counts)
-                        e += 1
-                    if begin + stretch < n_rows:
-                        cursors[at] = e
-                        store(partial, (at, 0, 0), sums)
-                        store(partial, (at, 1, 0), counts)
-                    elif gaps is not None:
-                        _add_mean(out, column, shares[place], sums, counts)
-                    elif totals[place] > 0:
-                        mean = sums * (shares[place] / totals[place])
-                        store(out, (0, column), load(out, (0, column), PANEL) + mean)
+    """Works through bundles: `rows[b]` are up to 16 neighbours of one weight from list `places[b]`,
+    filled up with the list's owner. Bundles of one length leave no branch to mispredict.
+
+    Differences are summed in the type of `like`, and are not yet scaled. Without `gaps`, `shares`
+    are already divided by the lists' totals. With them, a difference above `largest` is from a gap.
+    """
+    for panel in range(len(values)):
+        means = zeros(np.float64, 1, PANEL)
+        for b in range(len(places)):
+            place = places[b]
+            own = cast(load(values, (panel, owners[place], 0), PANEL), like)
+            sums = counts = zeros(like, 1, PANEL)
+            # A lone row comes up again in the next panel; bundles move on to the next 128 rows.
+            ahead = (
+                values.shape[1] + rows[b, 0] if len(length) == 1 else (rows[b, 0] | 127) + b % 128
+            )
+            prefetch(values, (panel, ahead, 0), PANEL)
+            if gaps is not None and gaps.largest == STEPS:
+                own = minimum(own, GAP // 2)
+            for e in range(len(length)):
+                d = own - cast(load(values, (panel, rows[b, e], 0), PANEL), like)
+                d = absolute(d) if squared is None else d * d
+                if gaps is None:
+                    sums += d
+                else:
+                    sums = where(d <= gaps.largest, sums + d, sums)
+                    counts = where(d <= gaps.largest, counts + 1, counts)
+            top = 1.0 if tops is None else tops[b]
+            if gaps is None:
+                means += cast(sums, np.float64) * (top * shares[place])
+            else:
+                slot = place % OPEN
+                counts = where(counts > 0, counts - gaps.fillers[b], counts)
+                _add_to(gaps.partial, (slot, 0, 0), cast(sums, np.float64) * top)
+                _add_to(gaps.partial, (slot, 1, 0), cast(counts, np.float64) * gaps.weights[b])
+                if b == gaps.last[place]:
+                    _take_mean(out, panel * PANEL, shares[place], gaps.partial, slot, 0)
+        _add_to(out, (0, panel * PANEL), means)
 
 
-@kernel(inline="always")
+@bare_kernel(inline="always")
+def _run(weights: Any, start: int, stop: int) -> Any:
+    """Where the entries from `start` on stop having one weight, and that weight."""
+    if weights is None:
+        return stop, 1.0
+    end = start + 1
+    while end < stop and weights[end] == weights[start]:
+        end += 1
+    return end, weights[start]
+
+
+@bare_kernel(inline="always")
 def _add_two(counter: Any, level: int, a: Any, b: Any) -> Any:
     """A full adder for 512 columns: adds two bits to one digit, and returns the carries."""
     digit = load(counter, (level, 0), WORDS)
@@ -90,60 +130,73 @@ def _add_two(counter: Any, level: int, a: Any, b: Any) -> Any:
     return (a & b) | (digit & (a ^ b))
 
 
-@kernel
+@bare_kernel(inline="always")
+def _differing(planes: Any, present: Any, depth: Any, panel: int, i: int, j: int) -> Any:
+    """The bits that `distances.add_bits` counts, for one panel of one pair."""
+    bits = zeros(np.uint64, 1, WORDS) - (0 if len(depth) else 1)
+    for b in range(len(depth)):
+        bits |= load(planes, (panel, i, b, 0), WORDS) ^ load(planes, (panel, j, b, 0), WORDS)
+    if present is not None:
+        bits &= load(present, (panel, i, 0, 0), WORDS) & load(present, (panel, j, 0, 0), WORDS)
+    return bits
+
+
+@bare_kernel
 def _add_counts(
     sums: Any,
+    width: int,
+    factor: float,
     own: int,
     rows: Any,
+    weights: Any,
     start: int,
     stop: int,
-    weights: Any,
-    factor: float,
     planes: Any,
     present: Any,
     depth: Any,
     panel: int,
-    width: int,
     counter: Any,
 ) -> None:
-    """Adds `factor` times its weight to `sums`, in each column where a neighbour is `differing`.
+    """Adds `factor` times its weight to `sums`, in each column where a neighbour is `_differing`.
 
     Neighbours of equal weight are first counted in binary: `counter[b]` is digit b of 512 counts.
     """
     nothing = zeros(np.uint64, 1, WORDS)
     while start < stop:
-        end, weight = stop, factor
-        if weights is not None:
-            end, weight = start + 1, factor * weights[start]
-            while end < stop and weights[end] == weights[start]:
-                end += 1
+        end, weight = _run(weights, start, stop)
         n_digits = 0
         while (end - start) >> n_digits:
             store(counter, (n_digits, 0), nothing)
             n_digits += 1
         while start < end:
-            if start + 4 <= end:
-                a = differing(planes, present, depth, panel, own, rows[start])
-                b = differing(planes, present, depth, panel, own, rows[start + 1])
-                c = differing(planes, present, depth, panel, own, rows[start + 2])
-                d = differing(planes, present, depth, panel, own, rows[start + 3])
-                carry = _add_two(counter, 1, _add_two(counter, 0, a, b), _add_two(counter, 0, c, d))
-                start, lowest = start + 4, 2
+            if start + 8 <= end:
+                twos = fours = carry = nothing
+                # Eight at a time, only one carry reaches the higher digits.
+                for pair in range(4):
+                    e = np.uint64(start + 2 * pair)
+                    a = _differing(planes, present, depth, panel, own, rows[e])
+                    b = _differing(planes, present, depth, panel, own, rows[e + np.uint64(1)])
+                    carry = _add_two(counter, 0, a, b)
+                    if pair % 2 == 0:
+                        twos = carry
+                    elif pair == 1:
+                        fours = _add_two(counter, 1, twos, carry)
+                    else:
+                        carry = _add_two(counter, 2, fours, _add_two(counter, 1, twos, carry))
+                start, lowest = start + 8, 3
             else:
-                carry = differing(planes, present, depth, panel, own, rows[start])
+                carry = _differing(planes, present, depth, panel, own, rows[start])
                 start, lowest = start + 1, 0
             for level in range(lowest, n_digits):
                 carry = _add_two(counter, level, carry, nothing)
-        for column in range(0, width, PANEL):
-            bits = load(_BITS, (column & 63,), PANEL)
-            count = zeros(np.float64, 1, PANEL)
+        for word in range((width + 63) // 64):
+            counts = zeros(np.float64, 1, PANEL)
             for level in range(n_digits):
-                is_set = (bits & counter[level, column >> 6]) > 0
-                count = where(is_set, count + (1 << level), count)
-            store(sums, (column,), load(sums, (column,), PANEL) + count * weight)
+                counts = where(as_mask(counter[level, word]), counts + (1 << level), counts)
+            _add_to(sums, (word * PANEL,), counts * (factor * weight))
 
 
-@kernel
+@bare_kernel
 def add_bit_means(
     out: Any,
     owners: Any,
@@ -160,69 +213,58 @@ def add_bit_means(
     partial: Any,
     counter: Any,
 ) -> None:
-    sums, counts = partial[0], partial[1]
-    for panel in range(planes.shape[0]):
+    sums, counts = partial[0, 0], partial[0, 1]
+    for panel in range(len(planes)):
         first = panel * 64 * WORDS
         width, means = min(64 * WORDS, n_columns - first), out[0, first:]
         for place in range(len(owners)):
             own, start, stop, share = owners[place], starts[place], starts[place + 1], shares[place]
-            if not totals[place] > 0:
-                continue
             if present is None:
-                factor = share / totals[place]
                 _add_counts(
                     means,
+                    width,
+                    share / totals[place],
                     own,
                     rows,
+                    tops,
                     start,
                     stop,
-                    tops,
-                    factor,
                     planes,
                     None,
                     depth,
                     panel,
-                    width,
                     counter,
                 )
             else:
                 _add_counts(
                     sums,
+                    width,
+                    1.0,
                     own,
                     rows,
+                    tops,
                     start,
                     stop,
-                    tops,
-                    1.0,
                     planes,
                     present,
                     depth,
                     panel,
-                    width,
                     counter,
                 )
                 _add_counts(
                     counts,
+                    width,
+                    1.0,
                     own,
                     rows,
+                    weights,
                     start,
                     stop,
-                    weights,
-                    1.0,
                     planes,
                     present,
                     (),
                     panel,
-                    width,
                     counter,
                 )
-                for column in range(0, width, PANEL):
-                    _add_mean(
-                        out,
-                        first + column,
-                        share,
-                        load(sums, (column,), PANEL),
-                        load(counts, (column,), PANEL),
-                    )
-                    store(sums, (column,), zeros(np.float64, 1, PANEL))
-                    store(counts, (column,), zeros(np.float64, 1, PANEL))
+                for at in range(0, width, PANEL):
+                    _take_mean(out, first + at, share, partial, 0, at)

@@ -4,19 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
-from featsweep_algorithms.relief.simd import (
+from featsweep_algorithms.core.jit import bare_kernel
+from featsweep_algorithms.core.simd import (
     absolute,
     as_bits,
+    count_bits,
     load,
     lowest_bit,
+    minimum,
     store,
     where,
     zeros,
 )
 
-#: A block of rows is a whole number of these.
-LANES = 32
+#: A block is padded to a whole number of `LANES`; one that settles close calls, of `FEW_LANES`.
+LANES, FEW_LANES = 32, 8
 #: Distances that differ by no more than this share of their size are equal.
 TIE = 1e-12
 
@@ -58,60 +60,108 @@ def deal_out(groups: np.ndarray, k: int) -> Deal:
     return Deal(groups, large, width, slots, last + 1)
 
 
-@kernel
-def moments(out: Any, strip: Any) -> None:
-    """The count, mean and variance of each lane, NaN left out."""
+@bare_kernel
+def moments(out: Any, strip: Any, lanes: Any) -> None:
+    """Each lane's count, mean and sum of squared deviations, NaN left out. `out` comes as zeros.
+
+    It takes two passes over 64 lines at a time, while they are in cache, and merges the results.
+    """
     n_rows, n_lanes = strip.shape
-    for lane in range(0, n_lanes, LANES):
-        count = sums = squares = zeros(np.float64, 1, LANES)
-        for j in range(n_rows):
-            d = load(strip, (j, lane), LANES)
-            sums = where(d == d, sums + d, sums)
-            count = where(d == d, count + 1, count)
-        mean = sums / count
-        for j in range(n_rows):
-            d = load(strip, (j, lane), LANES) - mean
-            squares = where(d == d, squares + d * d, squares)
-        store(out, (0, lane), count)
-        store(out, (1, lane), mean)
-        store(out, (2, lane), squares / count)
+    for start in range(0, n_rows, 64):
+        lines = range(start, min(start + 64, n_rows))
+        for lane in range(0, n_lanes, len(lanes)):
+            count = sums = squares = zeros(np.float64, 1, lanes)
+            for j in lines:
+                d = load(strip, (j, lane), lanes)
+                sums, count = where(d == d, sums + d, sums), where(d == d, count + 1, count)
+            mean = where(count > 0, sums / count, 0)
+            for j in lines:
+                d = load(strip, (j, lane), lanes) - mean
+                squares = where(d == d, squares + d * d, squares)
+            before, old = load(out, (0, lane), lanes), load(out, (1, lane), lanes)
+            step = where(count > 0, (mean - old) * (count / (before + count)), 0)
+            squares += load(out, (2, lane), lanes) + step * (mean - old) * before
+            store(out, (0, lane), before + count)
+            store(out, (1, lane), old + step)
+            store(out, (2, lane), squares)
 
 
-@kernel
-def mark_between(
-    marks: Any, strip: Any, low: Any, high: Any, y: Any, own_y: Any, reach: float
+@bare_kernel
+def mark(
+    marks: Any,
+    margins: Any,
+    strip: Any,
+    lanes: Any,
+    radii: Any,
+    sign: float,
+    y: Any,
+    own_y: Any,
+    reach: float,
 ) -> None:
-    """Sets a bit of `marks[word, 0 for a hit or 1 for a miss, lane]` for each distance in range."""
+    """Marks the distances below (`sign` -1) or above (1) each lane's radius.
+
+    `marks[word, 0 for hits or 1 for misses, lane]` has a bit for each of 64 lines. `margins` are
+    lowered to how close any distance comes to the radius.
+    """
     n_rows, n_lanes = strip.shape
-    for word in range(marks.shape[0]):
-        for lane in range(0, n_lanes, 16):
-            above, below = load(low, (lane,), 16), load(high, (lane,), 16)
-            own = load(own_y, (lane,), 16)
-            inside = hits = zeros(np.uint64, 1, 16)
-            for j in range(64 * word, min(64 * word + 64, n_rows)):
-                d, bit = load(strip, (j, lane), 16), 1 << (j & 63)
-                inside = where((d > above) & (d < below), inside | bit, inside)
+    for word in range(len(marks)):
+        for lane in range(0, n_lanes, len(lanes)):
+            radius, own = load(radii, (lane,), lanes) * sign, load(own_y, (lane,), lanes)
+            margin = load(margins, (lane,), lanes)
+            inside = hits = zeros(np.uint64, 1, lanes)
+            for j in range(np.uint64(64 * word), np.uint64(min(64 * word + 64, n_rows))):
+                past, bit = load(strip, (j, lane), lanes) * sign - radius, 1 << (j & 63)
+                inside = where(past > 0, inside | bit, inside)
                 hits = where(absolute(own - y[j]) < reach, hits | bit, hits)
+                margin = minimum(absolute(past), margin)
             store(marks, (word, 0, lane), inside & hits)
             store(marks, (word, 1, lane), inside ^ (inside & hits))
+            store(margins, (lane,), margin)
 
 
-@kernel
+@bare_kernel(inline="always")
+def _list_bits(rows: Any, start: int, bits: Any, first: int) -> int:
+    """Writes the rows marked in `bits`, and up to 16 stray entries after them to spare branches."""
+    end = start + count_bits(bits)
+    for at in range(start, max(end, start + 1), 16):
+        for step in range(16):
+            rows[np.uint64(at + step)] = first + lowest_bit(bits)
+            bits &= bits - np.uint64(1)
+    return end
+
+
+@bare_kernel
 def list_marks(starts: Any, rows: Any, marks: Any) -> None:
-    n_words, _, n_lanes = marks.shape
+    end = 0
+    for place in range(len(starts) - 1):
+        for word in range(len(marks)):
+            end = _list_bits(rows, end, marks[word, place % 2, place // 2], 64 * word)
+        starts[place + 1] = end
+
+
+@bare_kernel
+def bundle_marks(places: Any, rows: Any, fillers: Any, marks: Any, owners: Any) -> int:
+    """Cuts marked lists into bundles of 8 rows, and returns how many those are.
+
+    All lists pass through 128 rows, which fit the L1 cache, before any goes on to the next 128.
+    """
     count = 0
-    for lane in range(n_lanes):
-        for side in range(2):
-            for word in range(n_words):
-                bits = marks[word, side, lane]
-                while bits:
-                    rows[np.uint64(count)] = 64 * word + lowest_bit(bits)
-                    bits &= bits - np.uint64(1)
-                    count += 1
-            starts[2 * lane + side + 1] = count
+    for word in range(0, len(marks), 2):
+        for place in range(len(owners)):
+            at = end = 8 * count
+            for part in range(word, min(word + 2, len(marks))):
+                end = _list_bits(rows, end, marks[part, place % 2, place // 2], 64 * part)
+            for step in range(8):
+                rows[np.uint64(end + step)] = owners[place]
+            for step in range(16):
+                places[np.uint64(count + step)], fillers[np.uint64(count + step)] = place, 0
+            count += (end - at + 7) // 8
+            if end > at:
+                fillers[count - 1] = 8 * count - end
+    return count
 
 
-@kernel
+@bare_kernel
 def read_weights(weights: Any, totals: Any, starts: Any, rows: Any, matrix: Any) -> None:
     """For lists of hits and misses, looks up each entry's weight and sums each list's."""
     for place in range(len(totals)):
@@ -122,16 +172,16 @@ def read_weights(weights: Any, totals: Any, starts: Any, rows: Any, matrix: Any)
         totals[place] = total
 
 
-@kernel
+@bare_kernel
 def lower_minima(minima: Any, strip: Any, slots: Any) -> None:
     """Lowers `minima[slots[j]]` to line j of the strip, lane by lane."""
     for j in range(strip.shape[0]):
         for lane in range(0, strip.shape[1], LANES):
             d, least = load(strip, (j, lane), LANES), load(minima, (slots[j], lane), LANES)
-            store(minima, (slots[j], lane), where(d < least, d, least))
+            store(minima, (slots[j], lane), minimum(d, least))
 
 
-@kernel
+@bare_kernel
 def list_within(starts: Any, rows: Any, found: Any, strip: Any, groups: Any, bounds: Any) -> None:
     """For each lane and group, lists the group's rows with a distance of `bounds[group]` or less.
 
@@ -156,7 +206,7 @@ def list_within(starts: Any, rows: Any, found: Any, strip: Any, groups: Any, bou
         starts[place] += 1
 
 
-@kernel(inline="always")
+@bare_kernel(inline="always")
 def _kth_smallest(values: Any, start: int, stop: int, heap: Any) -> float:
     """`heap` has k places. It holds the smallest values so far, the largest of them on top."""
     for at in range(len(heap)):
@@ -175,16 +225,21 @@ def _kth_smallest(values: Any, start: int, stop: int, heap: Any) -> float:
     return heap[0]
 
 
-@kernel
-def keep_nearest(starts: Any, rows: Any, weights: Any, distances: Any, heap: Any) -> None:
-    """Cuts each list to its `len(heap)` nearest, in place. Rows tied for last places share them."""
+@bare_kernel
+def keep_nearest(
+    starts: Any, rows: Any, weights: Any, distances: Any, heap: Any, slack: float
+) -> None:
+    """Cuts each list to its `len(heap)` nearest, in place. Rows tied for the last places share them.
+
+    A distance within `slack` of the last place counts as tied.
+    """
     k, kept, stop = len(heap), 0, 0
     for place in range(len(starts) - 1):
         start, stop = stop, starts[place + 1]
         low = high = np.inf
         if stop - start > k:
             last = _kth_smallest(distances, start, stop, heap)
-            low, high = last * (1 - TIE), last * (1 + TIE)
+            low, high = last - abs(last) * TIE - slack, last + abs(last) * TIE + slack
         inside = tied = 0
         for e in range(start, stop):
             inside += distances[e] < low

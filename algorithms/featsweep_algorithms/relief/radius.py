@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from featsweep_algorithms.core.executor import Executor
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.relief.block import Block
 from featsweep_algorithms.relief.columns import read_codes, read_numbers, read_raw
@@ -65,7 +65,7 @@ def _unequal_pairs(raw: np.ndarray) -> float:
     return float((counts * (len(raw) - counts)).sum(dtype=float) / 2)
 
 
-@kernel
+@bare_kernel
 def _count_levels(counts: Any, codes: Any, firsts: Any) -> None:
     for row in range(codes.shape[0]):
         for column in range(codes.shape[1]):

@@ -36,13 +36,11 @@ def surf_star(block: Block, radius: float) -> np.ndarray:
 
 
 def multisurf(block: Block) -> np.ndarray:
-    mean, deviation = block.moments
-    return block.contrast(block.closer(mean - deviation / 2))
+    return block.contrast(block.closer(deviations=0.5))
 
 
 def multisurf_star(block: Block) -> np.ndarray:
-    mean, deviation = block.moments
-    return multisurf(block) + block.contrast(block.farther(mean + deviation / 2), alike=True)
+    return multisurf(block) + block.contrast(block.farther(deviations=0.5), alike=True)
 
 
 def local_valued(block: Block, bandwidth: float) -> np.ndarray:

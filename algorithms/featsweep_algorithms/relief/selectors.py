@@ -84,11 +84,7 @@ class ReliefF(ReliefBase):
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         k = int(self.n_neighbors)
         rule = partial(rules.relieff if target.is_classes else rules.rrelieff, k=k)
-        # Screening pays where there is much to measure, and most rows are no one's neighbours.
-        cells = table.n_rows * np.count_nonzero(~table.discrete)
-        few = 8 * k * len(target.classes or [None]) < table.n_rows
-        screened = bool(few and cells * self._n_scored(table) > 1e8)
-        means = self._average(self._fit_of(table, target, rule, screened), executor)
+        means = self._average(self._fit_of(table, target, rule), executor)
         if target.is_classes:
             return means
         t, feature, both = means[0, 0], means[1], means[2]

@@ -5,24 +5,25 @@ sweep one panel at a time, so the part of the table in use stays in cache.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel
+from featsweep_algorithms.core.simd import ROWS
 from featsweep_algorithms.core.table import Table
-from featsweep_algorithms.relief.columns import read_codes, read_numbers, read_raw
-from featsweep_algorithms.relief.simd import ROWS, cast, load, store, total, where
+from featsweep_algorithms.relief.columns import flattened, read_codes, read_numbers, read_raw
 
 #: Numeric columns in a panel.
-PANEL = 32
+PANEL = 64
 #: 64-bit words in a panel of bits, so it has 512 columns.
 WORDS = 8
-#: The top of the 12-bit scale that screens distances: 16 differences fit in a 16-bit sum.
-STEPS = 4095
+#: Fixed-point values run from 0 to this, so that 16 of them fit in a 32-bit sum.
+STEPS = (1 << 28) - 1
+#: A gap in fixed point. Like half of it, it is more than `STEPS` away from every value.
+GAP = 1 << 30
 
 NUMERIC_CELLS = 1 << 20
 DISCRETE_CELLS = 1 << 22
@@ -30,76 +31,69 @@ DISCRETE_CELLS = 1 << 22
 SPARE_BYTES = 200 << 20
 
 
-@dataclass
-class Slab:
-    """Either `values` and `scales` (numeric) or `planes` (discrete) is set.
+class Slab(NamedTuple):
+    """Some `columns` in one of three forms. Rows are padded with zeros to a multiple of `ROWS`.
 
-    Rows are padded to a multiple of `ROWS`, and columns to whole panels, with zeros.
+    "bits": `data` is (panels, rows, planes, WORDS), and plane b holds bit b of each code.
+    "exact": `data` is (panels, rows, PANEL or fewer), in the input's own type.
+    "fixed": as "exact", rounded to `STEPS`; `sums` has each row's total, over `STEPS`.
     """
 
+    form: str
     columns: np.ndarray
+    data: Any
     #: (panels, rows, 1, WORDS): a bit for each cell that has a value. None if all have.
-    present: np.ndarray | None
-    #: (panels, rows, planes, WORDS): plane b holds bit b of each code.
-    planes: np.ndarray | None = None
-    #: (panels, rows, PANEL), in the input's own type, and (panels, PANEL).
-    values: np.ndarray | None = None
-    scales: np.ndarray | None = None
-    #: (panels, rows, 1 or 2, PANEL / 2): values from 0 to `STEPS`, two to a 32-bit word. A gap is 0,
-    #: and `STEPS` in the second copy, which only a slab with gaps has.
-    steps: np.ndarray | None = None
-    #: Each row's sum of `steps`, divided by `STEPS`.
-    step_sums: np.ndarray | None = None
-
-    @property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for part in vars(self).values() if part is not None)
+    present: Any
+    #: What turns a numeric column's differences into d.
+    scales: Any = None
+    sums: Any = None
 
 
 class Slabs:
     """A table's slabs. Threads that ask for them at the same time share the work of building."""
 
-    def __init__(self, table: Table, screened: bool) -> None:
-        self.table, self.screened = table, screened
-        self.runs = column_runs(table)
-        matrix = table.values
-        self._room = 1.6 * matrix.size * matrix.dtype.itemsize + SPARE_BYTES
-        self._kept: dict[int, Slab] = {}
+    def __init__(self, table: Table) -> None:
+        self.table, self.runs = table, column_runs(table)
+        self.room = 1.6 * table.values.size * table.values.dtype.itemsize + SPARE_BYTES
+        self._kept: dict[tuple[int, str], Slab | None] = {}
         self._gaps: dict[int, bool] = {}
         self._locks = [Lock() for _ in self.runs]
 
-    def n_complete(self) -> int:
-        """How many columns are in slabs without gaps. The first call builds the slabs."""
+    def each(self, form: str) -> Iterator[Slab]:
+        """All slabs in order, the numeric ones in `form`."""
+        return (self._kept[key] or self._build(*key) for key in self._survey(form))
+
+    def n_complete(self, form: str) -> int:
+        """How many columns are in slabs without gaps."""
+        return sum(
+            len(self.runs[index]) for index, _ in self._survey(form) if not self._gaps[index]
+        )
+
+    def _survey(self, form: str) -> list[tuple[int, str]]:
+        discrete = self.table.discrete
+        keys = [
+            (index, "bits" if discrete[run[0]] else form) for index, run in enumerate(self.runs)
+        ]
         for wait in (False, True):
-            for index, lock in enumerate(self._locks):
-                if index not in self._gaps and lock.acquire(blocking=wait):
+            for key, lock in zip(keys, self._locks, strict=True):
+                if key not in self._kept and lock.acquire(blocking=wait):
                     try:
-                        if index not in self._gaps:
-                            self._survey(index)
+                        if key not in self._kept:
+                            self._kept[key] = self._keep(self._build(*key))
                     finally:
                         lock.release()
-        return sum(len(run) for index, run in enumerate(self.runs) if not self._gaps[index])
-
-    def __iter__(self) -> Iterator[Slab]:
-        return (self._kept.get(index) or self._build(index) for index in range(len(self.runs)))
-
-    def _survey(self, index: int) -> None:
-        slab = self._build(index)
-        if (kept := self._keep(slab)) is not None:
-            self._kept[index] = kept
-        self._gaps[index] = slab.present is not None
+        return keys
 
     def _keep(self, slab: Slab) -> Slab | None:
-        size = slab.nbytes
-        self._room -= size
-        return slab if self._room >= 0 else None
+        self.room -= sum(part.nbytes for part in slab[2:] if part is not None)
+        return slab if self.room >= 0 else None
 
-    def _build(self, index: int) -> Slab:
+    def _build(self, index: int, form: str) -> Slab:
         columns = self.runs[index]
         raw = read_raw(self.table, columns)
-        if self.table.discrete[columns[0]]:
-            return _discrete_slab(columns, raw)
-        return _numeric_slab(columns, raw, self.screened)
+        slab = _bit_slab(columns, raw) if form == "bits" else _numeric_slab(form, columns, raw)
+        self._gaps[index] = slab.present is not None
+        return slab
 
 
 def column_runs(table: Table) -> list[np.ndarray]:
@@ -109,26 +103,32 @@ def column_runs(table: Table) -> list[np.ndarray]:
         (np.flatnonzero(~table.discrete), NUMERIC_CELLS, PANEL),
         (np.flatnonzero(table.discrete), DISCRETE_CELLS, 64 * WORDS),
     ):
-        width = panel * max(2, cells // table.n_rows // panel)
+        width = panel * max(1, cells // table.n_rows // panel)
         runs += [columns[start : start + width] for start in range(0, len(columns), width)]
     return runs
 
 
 def aligned(shape: Sequence[int], dtype: Any) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    """An empty array that starts on a cache line, and that a vector may read past the end of."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + 64, np.uint8)
-    start = -memory.__array_interface__["data"][0] % 64
+    # NumPy asks Linux for huge pages, which are far cheaper to fault in, but only whole ones count.
+    unit = 64 if size < 1 << 20 else 1 << 21
+    memory = np.empty(size + 2 * unit + 8 * PANEL, np.uint8)
+    start = -memory.__array_interface__["data"][0] % unit
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def _blank_panels(n_rows: int, n_columns: int, depth: int, width: int, dtype: Any) -> np.ndarray:
+    panels = aligned((-(-n_columns // width), n_rows + -n_rows % ROWS, depth, width), dtype)
+    panels[:, n_rows:] = panels[n_columns // width :] = 0
+    return panels
 
 
 def _panels(matrices: Sequence[np.ndarray], width: int) -> np.ndarray:
     """Matrices of one shape as (panels, rows, matrices, `width`)."""
     n_rows, n_columns = matrices[0].shape
     whole, rest = divmod(n_columns, width)
-    shape = (whole + bool(rest), n_rows + -n_rows % ROWS, len(matrices), width)
-    panels = aligned(shape, matrices[0].dtype)
-    panels[:, n_rows:] = panels[whole:] = 0
+    panels = _blank_panels(n_rows, n_columns, len(matrices), width, matrices[0].dtype)
     for place, matrix in enumerate(matrices):
         part = panels[:, :n_rows, place]
         part[:whole] = matrix[:, : whole * width].reshape(n_rows, whole, width).swapaxes(0, 1)
@@ -136,45 +136,43 @@ def _panels(matrices: Sequence[np.ndarray], width: int) -> np.ndarray:
     return panels
 
 
-def _bit_panels(flags: Iterator[np.ndarray]) -> np.ndarray:
-    packed = [np.packbits(np.ascontiguousarray(part), 1, "little") for part in flags]
+def _bit_panels(flags: Iterable[np.ndarray]) -> np.ndarray:
+    packed = [np.packbits(part, 1, "little") for part in flags]
     return _panels(packed, 8 * WORDS).view(np.uint64)
 
 
-def _discrete_slab(columns: np.ndarray, raw: np.ndarray) -> Slab:
+def _bit_slab(columns: np.ndarray, raw: np.ndarray) -> Slab:
     codes, levels, present = read_codes(raw)
-    codes = np.ascontiguousarray(codes)
     # Each number of planes is a kernel to compile, so there are few to choose from.
     n_planes = next(count for count in (2, 4, 8, 16, 32) if levels.max() <= 1 << count)
-    planes = _bit_panels(codes & (1 << plane) != 0 for plane in range(n_planes))
-    return Slab(columns, None if present is None else _bit_panels(iter([present])), planes)
+    planes = _bit_panels(codes & (1 << plane) for plane in range(n_planes))
+    return Slab("bits", columns, planes, None if present is None else _bit_panels([present]))
 
 
-def _numeric_slab(columns: np.ndarray, raw: np.ndarray, screened: bool) -> Slab:
-    matrix, low, scale, present = read_numbers(raw)
-    values = _panels([matrix], PANEL)[:, :, 0]
-    lows, scales = np.zeros((2, len(values), PANEL))
-    lows.flat[: len(columns)], scales.flat[: len(columns)] = low, scale
-    slab = Slab(columns, None if present is None else _bit_panels(iter([present])))
-    slab.values, slab.scales = values, scales
-    if screened:
-        steps = aligned((*values.shape[:2], 1 if present is None else 2, PANEL), np.uint16)
-        sums = np.zeros(values.shape[1])
-        _round_to_steps(steps, sums, values, lows, scales)
-        slab.steps, slab.step_sums = steps.view(np.uint32), (sums / STEPS).astype(np.float32)
-    return slab
+def _numeric_slab(form: str, columns: np.ndarray, raw: np.ndarray) -> Slab:
+    values, low, scale, flags = read_numbers(raw)
+    present = None if flags is None else _bit_panels([flags])
+    # A narrow table is not padded to a whole panel: vectors run on into the next row instead.
+    width = min(PANEL, len(columns) + -len(columns) % 16)
+    if form == "exact":
+        return Slab(form, columns, _panels([values], width)[:, :, 0], present, scale)
+    steps = _blank_panels(*values.shape, 1, width, np.uint32)[:, :, 0]
+    sums = np.zeros(steps.shape[1])
+    _round_to_steps(steps, sums[: len(values)], *flattened(values), low, scale * STEPS)
+    return Slab(form, columns, steps, present, np.full(len(columns), 1 / STEPS), sums / STEPS)
 
 
-@kernel
-def _round_to_steps(steps: Any, sums: Any, values: Any, lows: Any, scales: Any) -> None:
-    for panel in range(values.shape[0]):
-        low, scale = load(lows, (panel, 0), PANEL), load(scales, (panel, 0), PANEL) * STEPS
-        for row in range(values.shape[1]):
-            value = cast(load(values, (panel, row, 0), PANEL), np.float64)
-            step = (value - low) * scale + 0.5
-            bottom = cast(where(step > 0, step, 0), np.int32)
-            store(steps, (panel, row, 0, 0), cast(bottom, np.uint16))
-            sums[row] += total(bottom)
-            if steps.shape[2] == 2:
-                top = cast(where(step < STEPS, step, STEPS), np.int32)
-                store(steps, (panel, row, 1, 0), cast(top, np.uint16))
+@bare_kernel
+def _round_to_steps(steps: Any, sums: Any, flat: Any, stride: int, low: Any, scale: Any) -> None:
+    for row in range(len(sums)):
+        total = 0
+        for panel in range(len(steps)):
+            first = np.uint64(panel * PANEL)
+            for f in range(np.uint64(min(PANEL, len(low) - panel * PANEL))):
+                step = (flat[np.uint64(row * stride) + first + f] - low[first + f]) * scale[
+                    first + f
+                ]
+                rounded = np.int32(step + 0.5 if step == step else GAP)
+                steps[panel, row, f] = rounded
+                total += rounded
+        sums[row] = total

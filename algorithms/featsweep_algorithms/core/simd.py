@@ -135,7 +135,14 @@ for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "eq": "=="}.items():
 
 @intrinsic
 def absolute(typing: Any, a: Any) -> Any:
-    return a(a), _by_row(lambda builder, _, row: _call(builder, "fabs", row))
+    """Integer lanes are read as signed."""
+
+    def emit(builder: Any, dtype: Any, row: Any) -> Any:
+        if isinstance(dtype, types.Float):
+            return _call(builder, "fabs", row)
+        return builder.select(builder.icmp_signed("<", row, row.type(None)), builder.neg(row), row)
+
+    return a(a), _by_row(emit)
 
 
 @intrinsic
@@ -144,10 +151,13 @@ def popcount(typing: Any, a: Any) -> Any:
 
 
 @intrinsic
-def excess(typing: Any, a: Any, b: Any) -> Any:
-    """`max(a - b, 0)` for unsigned lanes."""
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    """Where `a` is NaN it gives `b`."""
     joined: Any = _joined(a, b)
-    return joined(a, b), _by_row(lambda builder, _, x, y: _call(builder, "usub.sat", x, y))
+    less = _comparison("<")
+    return joined(a, b), _by_row(
+        lambda builder, kind, x, y: builder.select(less(builder, kind, x, y), x, y)
+    )
 
 
 @intrinsic
@@ -182,21 +192,6 @@ def view(typing: Any, a: Any, to: Any) -> Any:
 
 
 @intrinsic
-def total(typing: Any, a: Any) -> Any:
-    """The sum of a row's lanes, by halves."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        row, half = builder.extract_value(values[0], 0), a.lanes
-        while half := half // 2:
-            picks = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
-            halves = (builder.shuffle_vector(row, row, pick) for pick in picks)
-            row = _arithmetic("add", "fadd")(builder, a.dtype, *halves)
-        return builder.extract_element(row, _I32(0))
-
-    return a.dtype(a), generate
-
-
-@intrinsic
 def as_bits(typing: Any, mask: Any) -> Any:
     """A row of comparisons as one number, the first lane lowest."""
 
@@ -208,14 +203,33 @@ def as_bits(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def as_mask(typing: Any, word: Any) -> Any:
+    """The reverse of `as_bits`, for a 64-bit number."""
+    mask = Vector(types.boolean, 1, 64)
+    return mask(word), lambda _, builder, __, a: cgutils.pack_array(
+        builder, [builder.bitcast(a[0], mask.row)]
+    )
+
+
+@intrinsic
 def lowest_bit(typing: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a 64-bit number."""
-    return types.int64(word), lambda _, builder, __, a: builder.cttz(a[0], cgutils.true_bit)
+    """The position of the lowest set bit of a 64-bit number; 64 if there is none."""
+    return types.int64(word), lambda _, builder, __, a: builder.cttz(a[0], cgutils.false_bit)
+
+
+@intrinsic
+def count_bits(typing: Any, word: Any) -> Any:
+    return types.int64(word), lambda _, builder, __, a: builder.ctpop(a[0])
+
+
+def _count(lanes: Any) -> int:
+    """Lanes are given by a constant, or by the length of a tuple, which is part of its type."""
+    return len(lanes) if isinstance(lanes, types.BaseTuple) else lanes.literal_value
 
 
 @_literal_intrinsic
 def zeros(typing: Any, dtype: Any, rows: Any, lanes: Any) -> Any:
-    result = Vector(dtype.dtype, rows.literal_value, lanes.literal_value)
+    result = Vector(dtype.dtype, rows.literal_value, _count(lanes))
     return result(dtype, rows, lanes), lambda context, *_: context.get_constant_null(result)
 
 
@@ -233,12 +247,16 @@ def _pointers(context: Any, builder: Any, signature: Any, values: Any, rows: int
     return pointers
 
 
+def _load_row(builder: Any, pointer: Any, vector: Vector) -> Any:
+    return builder.load(builder.bitcast(pointer, vector.row.as_pointer()), align=1)
+
+
 def _loading(result: Vector, repeat: bool = False) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rows = [
             _repeated(builder, builder.load(pointer), result)
             if repeat
-            else builder.load(builder.bitcast(pointer, result.row.as_pointer()), align=1)
+            else _load_row(builder, pointer, result)
             for pointer in _pointers(context, builder, signature, values, result.rows)
         ]
         return cgutils.pack_array(builder, rows)
@@ -256,22 +274,79 @@ def _storing(context: Any, builder: Any, signature: Any, values: Any) -> None:
 @_literal_intrinsic
 def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """One row: the `lanes` values from `array[index]` on."""
-    result = Vector(array.dtype, 1, lanes.literal_value)
+    result = Vector(array.dtype, 1, _count(lanes))
     return result(array, index, lanes), _loading(result)
 
 
 @_literal_intrinsic
 def load_tile(typing: Any, array: Any, index: Any, stride: Any, lanes: Any) -> Any:
     """`ROWS` rows that start `stride` values apart."""
-    result = Vector(array.dtype, ROWS, lanes.literal_value)
+    result = Vector(array.dtype, ROWS, _count(lanes))
     return result(array, index, stride, lanes), _loading(result)
 
 
 @_literal_intrinsic
 def load_column(typing: Any, array: Any, index: Any, stride: Any, lanes: Any) -> Any:
     """`ROWS` values that lie `stride` apart, each repeated across a row."""
-    result = Vector(array.dtype, ROWS, lanes.literal_value)
+    result = Vector(array.dtype, ROWS, _count(lanes))
     return result(array, index, stride, lanes), _loading(result, repeat=True)
+
+
+@intrinsic
+def load_rows(typing: Any, array: Any, index: Any, offsets: Any) -> Any:
+    """A square: one row for each lane of `offsets`, which say how far from `array[index]` it starts."""
+    result = Vector(array.dtype, offsets.lanes, offsets.lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start, lanes = (
+            _pointers(context, builder, signature, values, 1)[0],
+            builder.extract_value(values[2], 0),
+        )
+        places = (
+            builder.gep(start, [builder.extract_element(lanes, _I32(row))])
+            for row in range(result.rows)
+        )
+        return cgutils.pack_array(builder, [_load_row(builder, place, result) for place in places])
+
+    return result(array, index, offsets), generate
+
+
+@intrinsic
+def transposed(typing: Any, square: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows, size = cgutils.unpack_tuple(builder, values[0], square.rows), square.rows
+        # Interleaving the upper rows with the lower ones, once for each halving, transposes.
+        picks = [
+            [start + lane // 2 + lane % 2 * size for lane in range(size)]
+            for start in (0, size // 2)
+        ]
+        for _ in range(size.bit_length() - 1):
+            rows = [
+                builder.shuffle_vector(
+                    rows[row], rows[row + size // 2], ir.VectorType(_I32, size)(pick)
+                )
+                for row in range(size // 2)
+                for pick in picks
+            ]
+        return cgutils.pack_array(builder, rows)
+
+    return square(square), generate
+
+
+@_literal_intrinsic
+def prefetch(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Asks for what `load` would read. The address need not be valid."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = builder.bitcast(
+            _pointers(context, builder, signature, values, 1)[0], cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _I32, _I32, _I32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+        for line in range(0, _count(lanes) * array.dtype.bitwidth // 8, 64):
+            builder.call(function, [builder.gep(start, [_I32(line)]), _I32(0), _I32(2), _I32(1)])
+
+    return types.none(array, index, lanes), generate
 
 
 @intrinsic

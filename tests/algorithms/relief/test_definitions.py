@@ -1,0 +1,176 @@
+"""Every selector against the plain version of its definition."""
+
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import featsweep
+from featsweep_algorithms.relief import engine, slabs
+from featsweep_algorithms.relief.block import Block
+from featsweep_algorithms.relief.cpu import Cpu
+
+BY_FEATURE = "LocalValuedRelief by feature"
+SCREENED = ["ReliefF", "SURF", "SURFstar", "MultiSURF", "MultiSURFstar"]
+NAMES = ["Relief", *SCREENED, "LocalValuedRelief", BY_FEATURE]
+
+
+def error(name, X, y, discrete, k=10, bandwidth=0.5, rows=None, **settings):
+    """How far the selector's scores are from the plain ones."""
+    regression = y.dtype.kind == "f"
+    own = {"n_neighbors": k} if name == "ReliefF" else {}
+    if name.startswith("Local"):
+        own = {"bandwidth": bandwidth, "weighting": "feature" if name == BY_FEATURE else "row"}
+    selector = getattr(featsweep, name.split()[0])(
+        discrete=np.flatnonzero(discrete).tolist(),
+        task="regression" if regression else "classification",
+        **own,
+        **settings,
+    )
+    plain = naive.relief_scores(name, X, y, discrete, regression, rows, k, bandwidth)
+    return np.abs(selector.fit(X, y).feature_importances_ - plain).max()
+
+
+def awkward_table(seed, n_rows, n_columns, gaps, regression):
+    """Mixed kinds, with ties, repeated rows, a large offset, a constant column and tiny classes."""
+    rng = np.random.default_rng(seed)
+    kinds = rng.integers(4, size=n_columns) if seed % 3 else np.full(n_columns, seed % 4)
+    shape = (n_rows, n_columns)
+    choices = [
+        rng.normal(size=shape),
+        rng.integers(7, size=shape) + 1e12,
+        rng.integers(3, size=shape),
+        rng.integers(4, size=shape) - 1,
+    ]
+    X = np.choose(kinds, choices)
+    X[rng.integers(n_rows, size=n_rows // 8)] = X[0]
+    X[:, rng.integers(n_columns, size=n_columns // 5)] = 2
+    X[rng.random(shape) < gaps] = np.nan
+    y = rng.choice(4, n_rows, p=[0.55, 0.35, 0.07, 0.03])
+    y[:2] = 0, 1
+    return X, y + rng.normal(size=n_rows) * (seed % 2) if regression else y, kinds >= 2
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Small tables take the paths of large ones: fixed point, many slabs and blocks, the mirror."""
+    monkeypatch.setattr(engine, "LARGE", 0)
+    monkeypatch.setattr(engine, "MIRRORED", 0)
+    monkeypatch.setattr(slabs, "NUMERIC_CELLS", 0)
+    monkeypatch.setattr(slabs, "DISCRETE_CELLS", 0)
+    monkeypatch.setattr(Cpu, "block_rows", staticmethod(lambda *shape: 32))
+
+
+@pytest.mark.parametrize("name", NAMES)
+@given(
+    seed=st.integers(0, 10**6),
+    n_rows=st.integers(2, 70),
+    n_columns=st.integers(1, 12),
+    gaps=st.sampled_from([0, 0.1, 0.6]),
+    regression=st.booleans(),
+    k=st.sampled_from([1, 3, 10, 1000]),
+    bandwidth=st.sampled_from([0.001, 0.5, 20]),
+)
+def test_small_tables_agree_to_rounding(
+    name, seed, n_rows, n_columns, gaps, regression, k, bandwidth
+):
+    table = awkward_table(seed, n_rows, n_columns, gaps, regression)
+    assert error(name, *table, k, bandwidth) < 1e-10
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("seed", "n_rows", "n_columns", "gaps", "regression"),
+    [
+        (1, 141, 150, 0, False),
+        (5, 70, 1300, 0.1, True),
+        (0, 70, 3, 0.3, False),
+        (9, 99, 2, 0, True),
+    ],
+)
+def test_the_paths_of_large_tables(as_if_large, name, seed, n_rows, n_columns, gaps, regression):
+    assert error(name, *awkward_table(seed, n_rows, n_columns, gaps, regression), k=4) < 2e-8
+
+
+@pytest.mark.parametrize("name", SCREENED)
+@pytest.mark.parametrize("outlier", [1e4, 1e6, 1e12])
+def test_close_calls_are_settled_in_float64(as_if_large, monkeypatch, name, outlier):
+    """An outlier squeezes the other rows into few steps, where fixed point would choose wrongly."""
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(200, 6)), np.zeros(200)]
+    X[0, :6] = outlier
+    X[:, 6] = rng.random(200) < 0.01
+    # The last column's score shows which neighbours were chosen, as they are no closer in it.
+    table = X, rng.integers(2, size=200), np.arange(7) == 6
+    assert error(name, *table) < 2e-8
+
+
+@pytest.mark.parametrize("gaps", [0, 0.4])
+@pytest.mark.parametrize("n_columns", [1, 17, 300])
+def test_rough_distances_keep_their_bound(as_if_large, gaps, n_columns):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(90, n_columns))
+    X[:2] = [[-9], [9]]
+    X[rng.random(X.shape) < gaps] = np.nan
+    ratios = []
+
+    class Probe(featsweep.MultiSURF):
+        @staticmethod
+        def rule(block: Block):
+            rough = block.strip("fixed").copy()
+            assert (np.isnan(rough) == np.isnan(block.distances)).all()
+            ratios.append(np.nanmax(abs(rough - block.distances)) / block._error)
+            return np.zeros(n_columns)
+
+    Probe().fit(X, np.arange(90) % 2)
+    assert 0 < max(ratios) <= 1
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_sampled_rows_keep_all_rows_as_neighbours(name, gaps):
+    rows = np.random.RandomState(3).choice(60, 15, replace=False)
+    table = awkward_table(1, 60, 8, gaps, False)
+    assert error(name, *table, rows=rows, n_samples=15, random_state=3) < 1e-10
+    assert error(name, *table, rows=rows, n_samples=0.25, random_state=3) < 1e-10
+    assert error(name, *table, n_samples=1000) < 1e-10
+
+
+@pytest.mark.parametrize("levels", [9, 300])
+def test_discrete_columns_with_many_levels(levels):
+    rng = np.random.default_rng(0)
+    X = np.c_[
+        rng.integers(levels, size=400), rng.integers(3, size=400) / 7, np.arange(400) % levels
+    ]
+    assert error("MultiSURF", X, rng.integers(2, size=400), np.ones(3, bool)) < 1e-10
+
+
+def test_more_lists_than_are_ever_open():
+    X, _, discrete = awkward_table(0, 200, 5, 0.2, False)
+    assert error("ReliefF", X, np.arange(200) % 40, discrete, k=2) < 1e-10
+
+
+def test_slabs_that_do_not_fit_are_rebuilt(as_if_large, monkeypatch):
+    X, y, _ = awkward_table(1, 70, 300, 0.1, False)
+    kept = featsweep.MultiSURF().fit(X, y).feature_importances_
+    monkeypatch.setattr(slabs, "SPARE_BYTES", -1.5 * X.nbytes)
+    assert (featsweep.MultiSURF().fit(X, y).feature_importances_ == kept).all()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_order_of_rows_does_not_matter(name):
+    X, y, _ = awkward_table(6, 120, 9, 0.05, False)
+    selector = getattr(featsweep, name.split()[0])()
+    if name == BY_FEATURE:
+        selector.set_params(weighting="feature")
+    order = np.random.default_rng(0).permutation(120)
+    scores = selector.fit(X, y).feature_importances_
+    assert np.abs(selector.fit(X[order], y[order]).feature_importances_ - scores).max() < 1e-13
+
+
+@pytest.mark.parametrize("name", NAMES[:-1])
+def test_cores_change_no_bit(as_if_large, name):
+    X, y, _ = awkward_table(4, 330, 200, 0.02, False)
+    one, two = (getattr(featsweep, name)(n_jobs=n).fit(X, y).feature_importances_ for n in (1, 2))
+    assert one.tobytes() == two.tobytes()
