@@ -8,6 +8,9 @@ import numpy as np
 from featsweep_algorithms.core.shared import lazy
 from featsweep_algorithms.core.table import Source, Table
 
+#: The prepared values of a table with more cells than this are not kept for the sake of its parts.
+_KEPT_CELLS = 1 << 23
+
 
 class Standardised(Source):
     table: Table
@@ -73,3 +76,23 @@ def one_hot(table: Table) -> Design:
         return Design(np.hstack(blocks, dtype=float), bounds)
 
     return table.remember("one-hot design", build)
+
+
+def one_hot_part(table: Table, features: np.ndarray) -> Design:
+    """`one_hot` of some features, given sorted. A large table is never prepared as a whole."""
+    if len(features) == table.n_features:
+        return one_hot(table)
+    if table.n_rows * table.n_features > _KEPT_CELLS:
+        return one_hot(_narrowed(table, features))
+    matrix, bounds = one_hot(table)
+    if not table.categories:
+        return Design(matrix[:, features], bounds[: len(features) + 1])
+    widths, chosen = np.diff(bounds), np.zeros(table.n_features, bool)
+    chosen[features] = True
+    return Design(matrix[:, np.repeat(chosen, widths)], np.cumsum([0, *widths[features]]))
+
+
+def _narrowed(table: Table, features: np.ndarray) -> Table:
+    if isinstance(table.source, Standardised):
+        return standardised(_narrowed(table.source.table, features), table.source.fit_rows)
+    return table.take(columns=features)

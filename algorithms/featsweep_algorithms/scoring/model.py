@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -78,13 +78,25 @@ class Model(ABC):
     def nanoseconds(n_train: int, n_test: int, n_base: int, n_changes: Any) -> tuple[float, Any]:
         """Rough times for a base, and for each subset made from it. They set the size of items."""
 
+    @staticmethod
+    def estimator_nanoseconds(estimator: Any, n_train: int, n_test: int, n_columns: Any) -> Any:
+        """A generous time for the estimator itself, if it can be the quicker way."""
+        return np.inf
+
     @abstractmethod
     def predict(self, subsets: Subsets, response: Response) -> Prediction | None:
         """None leaves all of `subsets` to the estimator."""
 
 
-def model_of(estimator: Any) -> tuple[type[Model], Any, list[Any]] | None:
-    """The fast model, the estimator that it stands for, and the transformers before that."""
+class Plan(NamedTuple):
+    """A fast model, the estimator that it stands for, and the transformers before that."""
+
+    model: type[Model]
+    estimator: Any
+    transformers: list[Any]
+
+
+def plan_of(estimator: Any) -> Plan | None:
     steps = [estimator]
     if type(estimator) is Pipeline:
         if not sets_only(estimator, {"steps", "memory", "verbose"}, Pipeline([])):
@@ -99,7 +111,7 @@ def model_of(estimator: Any) -> tuple[type[Model], Any, list[Any]] | None:
         return None
     module, name = _MODELS[_name(last)]
     model = getattr(import_module(f"{__package__}.{module}"), name)
-    return (model, last, before) if model.covers(last) else None
+    return Plan(model, last, before) if model.covers(last) else None
 
 
 def _name(estimator: Any) -> str:

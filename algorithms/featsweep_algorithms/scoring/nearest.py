@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.simd import as_bits, load, lowest_bit, store, zeros
 from featsweep_algorithms.scoring.keys import (
     BASE,
@@ -129,7 +129,7 @@ def _advance(
         source = target
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def _find_any(
     train: Any,
     tiles: Any,
@@ -223,7 +223,7 @@ def _base_and_peak(
             store(work, (OWN + j, 0), ordered(more, load(work, (OWN + j, 0), LANES))[1])
 
 
-@kernel(_nrt=False)
+@bare_kernel
 def _find_step(
     train: Any,
     tiles: Any,

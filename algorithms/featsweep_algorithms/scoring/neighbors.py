@@ -11,7 +11,7 @@ from featsweep_algorithms.scoring.metrics import EPS, Prediction, Response
 from featsweep_algorithms.scoring.model import Fold, Model, is_number, sets_only
 from featsweep_algorithms.scoring.nearest import Finder
 from featsweep_algorithms.scoring.subsets import Subsets
-from featsweep_algorithms.scoring.ties import Referee
+from featsweep_algorithms.scoring.ties import Referee, is_brute
 
 _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
 #: How far a weight of 1 / distance may be from scikit-learn's, relative to itself.
@@ -44,6 +44,12 @@ class Neighbors(Model):
     def nanoseconds(n_train: int, n_test: int, n_base: int, n_changes: Any) -> tuple[float, Any]:
         pairs = n_train * n_test
         return 0.03 * pairs * n_base, 50 * n_test + pairs * (0.06 + 0.03 * n_changes)
+
+    @staticmethod
+    def estimator_nanoseconds(estimator: Any, n_train: int, n_test: int, n_columns: Any) -> Any:
+        # With very many rows and few columns, a tree beats looking at every pair.
+        tree = 1e6 + 1500 * n_train + 1000 * n_test * 1.8 ** np.minimum(n_columns, 30)
+        return np.where(is_brute(estimator, n_train, n_columns), np.inf, tree)
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
         self.fold, self.k = fold, int(estimator.n_neighbors)
@@ -101,7 +107,9 @@ class Neighbors(Model):
             polls.measure(
                 fold.train,
                 fold.test,
-                *subsets.listed,
+                subsets.base,
+                subsets.changes,
+                subsets.bounds,
                 self.squared,
                 expands,
                 rough,

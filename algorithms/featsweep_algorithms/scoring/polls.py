@@ -11,7 +11,8 @@ from featsweep_algorithms.core.jit import kernel
 def measure(
     train: Any,
     test: Any,
-    columns: Any,
+    base: Any,
+    changes: Any,
     bounds: Any,
     squared: bool,
     expands: Any,
@@ -25,19 +26,26 @@ def measure(
     Where scikit-learn `expands` the square, it loses a distance that is small beside the norms. Its
     own figure must then be used, so the row is put in `doubt`.
     """
+    inside = np.zeros(train.shape[1])
+    for column in base:
+        inside[column] = 1
     for subset in range(found.shape[0]):
-        own = columns[bounds[subset] : bounds[subset + 1]]
+        own = changes[bounds[subset] : bounds[subset + 1]]
+        for column in own:
+            inside[column] = 1 - inside[column]
         for row in range(found.shape[1]):
             if not rough[subset, row]:
                 continue
             for place in range(found.shape[2]):
                 other, total, norm = train[found[subset, row, place]], 0.0, 0.0
-                for column in own:
-                    gap = abs(test[row, column] - other[column])
+                for column in range(len(inside)):
+                    gap = inside[column] * abs(test[row, column] - other[column])
                     total += gap * gap if squared else gap
-                    norm += test[row, column] ** 2
+                    norm += inside[column] * test[row, column] ** 2
                 distances[subset, row, place] = total
                 doubt[subset, row] |= expands[subset] and total <= 1e-4 * norm
+        for column in own:
+            inside[column] = 1 - inside[column]
 
 
 @kernel

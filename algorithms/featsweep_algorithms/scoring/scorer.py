@@ -11,14 +11,14 @@ from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from featsweep_algorithms.core.encoding import one_hot
+from featsweep_algorithms.core.encoding import one_hot_part
 from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.core.shared import Shared, lazy
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.scoring.fast import DENSE_CELLS, FastScorer
-from featsweep_algorithms.scoring.model import Model, model_of
+from featsweep_algorithms.scoring.model import Model, Plan, plan_of
 from featsweep_algorithms.scoring.problem import Problem, problem_of
-from featsweep_algorithms.scoring.subsets import Subsets, runs, spans
+from featsweep_algorithms.scoring.subsets import Subsets, runs
 
 _POSITIONS_PER_MAP = 1 << 23
 
@@ -98,7 +98,7 @@ class SubsetScorer(Shared):
         """How far apart two scores near `score` may be and yet be in the wrong order."""
         if not (self.is_fast and self.fast_side.problem.metric.smooth):
             return 0.0
-        return 2 * self.fast_side.parts[0].tolerance * max(1, abs(score))
+        return 2 * self.fast_side.plan.model.tolerance * max(1, abs(score))
 
     def confirm(
         self, subsets: Subsets, scores: Scores, executor: Executor, n_leaders: int = 1
@@ -110,7 +110,7 @@ class SubsetScorer(Shared):
         last = np.sort(means[~np.isnan(means)])[-n_leaders:][0]
         close = means >= last - self.leeway(last)
         # A rough model's leaders are always refitted, as they will meet those of other batches.
-        if close.sum() > n_leaders or self.fast_side.parts[0].tolerance > Model.tolerance:
+        if close.sum() > n_leaders or self.fast_side.plan.model.tolerance > Model.tolerance:
             self.refit(subsets, close[:, None] & ~scores.fitted, scores, executor)
 
     def refit(
@@ -142,9 +142,13 @@ class SubsetScorer(Shared):
         return problem_of(self.estimator, self.scoring, self.y, self.sample_weight)
 
     @lazy
+    def plan(self) -> Plan | None:
+        return None if self.problem is None else plan_of(self.estimator)
+
+    @property
     def is_fast(self) -> bool:
         """Whether a fast model covers the estimator and the metric."""
-        return self.problem is not None and model_of(self.estimator) is not None
+        return self.plan is not None
 
     @lazy
     def fast_side(self) -> FastScorer:
@@ -152,12 +156,7 @@ class SubsetScorer(Shared):
         return FastScorer(replace(self))
 
     @lazy
-    def matrix(self) -> Any:
-        matrix = one_hot(self.table).matrix
-        return matrix.tocsc() if sparse.issparse(matrix) else matrix
-
-    @lazy
-    def fit_weights(self) -> str | None:
+    def weight_name(self) -> str | None:
         """The `fit` parameter that gets the sample weights; None if they weigh only the scores."""
         return None if self.sample_weight is None else weight_parameter(self.estimator)
 
@@ -165,41 +164,44 @@ class SubsetScorer(Shared):
     def judge(self) -> Any:
         return check_scoring(self.estimator, self.scoring)
 
-    def part(self, rows: np.ndarray, columns: np.ndarray) -> Any:
-        """What the estimator sees: float64 in row order, whatever the table's type and layout."""
-        matrix = self.matrix
-        if sparse.issparse(matrix):
-            # Dense where that is small enough, so that it scores as a dense table would.
-            part = matrix[:, columns].tocsr()[rows].astype(float)
-            return part.toarray() if self.table.n_rows * len(columns) <= DENSE_CELLS else part
-        if len(columns) < matrix.shape[1]:
-            matrix = matrix[:, columns]
-        return np.ascontiguousarray(matrix[rows], float)
+    def fit_arguments(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        if self.sample_weight is None or self.weight_name is None:
+            return {}
+        return {self.weight_name: self.sample_weight[rows]}
 
-    def fold_score(self, columns: np.ndarray, fold: int) -> float:
-        train, test = self.folds[fold]
-        weights = self.sample_weight
-        fitting = {self.fit_weights: weights[train]} if self.fit_weights else {}  # type: ignore[index]
+    def split(self, features: np.ndarray, fold: int) -> tuple[Any, Any, np.ndarray]:
+        """The training and test rows that the estimator sees, and each feature's bounds in them.
+
+        They are float64 in row order, and dense unless that is too big, so that a table's type and
+        layout never change a score.
+        """
+        matrix, bounds = one_hot_part(self.table, features)
+        if sparse.issparse(matrix) and np.prod(matrix.shape) > DENSE_CELLS:
+            train, test = (matrix.tocsr()[rows].astype(float) for rows in self.folds[fold])
+        else:
+            matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
+            train, test = (np.ascontiguousarray(matrix[rows], float) for rows in self.folds[fold])
+        return train, test, bounds
+
+    def fold_score(self, features: np.ndarray, fold: int) -> float:
+        (rows, test_rows), (train, test, _) = self.folds[fold], self.split(features, fold)
         model = clone(self.estimator)
-        model.fit(self.part(train, columns), self.y[train], **fitting)
-        tested, problem = self.part(test, columns), self.problem
-        if problem is not None and problem.metric.response in ("labels", "values"):
-            score = problem.judge(model.predict(tested), test)
+        model.fit(train, self.y[rows], **self.fit_arguments(rows))
+        if self.problem is not None and self.problem.metric.response in ("labels", "values"):
+            score = self.problem.judge(model.predict(test), test_rows)
             if not np.isnan(score):
                 return score
-        judging = {} if weights is None else {"sample_weight": weights[test]}
-        return float(self.judge(model, tested, self.y[test], **judging))
+        weights = self.sample_weight
+        extras = {} if weights is None else {"sample_weight": weights[test_rows]}
+        return float(self.judge(model, test, self.y[test_rows], **extras))
 
 
 def fit_and_score(scorer: SubsetScorer, items: Sequence[tuple[bytes, int]]) -> list[float | str]:
     """For each (features, fold), the score or what went wrong."""
-    edges = one_hot(scorer.table).bounds
     outcomes: list[float | str] = []
     for features, fold in items:
-        subset = np.frombuffer(features, "<i4")
-        columns = spans(edges[subset], edges[subset + 1])
         try:
-            score = scorer.fold_score(columns, fold)
+            score = scorer.fold_score(np.frombuffer(features, "<i4"), fold)
         except Exception as error:
             outcomes.append(f"{type(error).__name__}: {error}")
         else:

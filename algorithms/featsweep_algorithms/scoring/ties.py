@@ -14,18 +14,23 @@ from featsweep_algorithms.scoring.subsets import Subsets
 _MOST_TREE_COLUMNS = 15
 
 
+def is_brute(estimator: Any, n_train: int, n_columns: Any) -> Any:
+    """Whether scikit-learn would search by brute force, and not with a tree."""
+    if estimator.algorithm != "auto":
+        return np.full(np.shape(n_columns), estimator.algorithm == "brute")
+    return (n_columns > _MOST_TREE_COLUMNS) | (estimator.n_neighbors >= n_train // 2)
+
+
 class Referee:
     def __init__(self, estimator: Any, fold: Fold, squared: bool) -> None:
         self.fold, self.squared = fold, squared
         self.k, self.leaf_size = estimator.n_neighbors, estimator.leaf_size
-        self.algorithm = estimator.algorithm
+        self.estimator = estimator
         self.seconds = 0.0
         self.metric = "euclidean" if squared else "manhattan"
 
     def is_brute(self, n_columns: Any) -> Any:
-        if self.algorithm != "auto":
-            return np.full(np.shape(n_columns), self.algorithm == "brute")
-        return (n_columns > _MOST_TREE_COLUMNS) | (self.k >= len(self.fold.train) // 2)
+        return is_brute(self.estimator, len(self.fold.train), n_columns)
 
     def settle(
         self, subsets: Subsets, doubt: np.ndarray, found: np.ndarray, distances: Any = None
@@ -61,7 +66,7 @@ class Referee:
                 search = NearestNeighbors(n_neighbors=self.k, algorithm="brute", metric=self.metric)
                 distances, found = search.fit(train).kneighbors(asked)
             else:
-                tree = BallTree if self.algorithm == "ball_tree" else KDTree
+                tree = BallTree if self.estimator.algorithm == "ball_tree" else KDTree
                 distances, found = tree(train, self.leaf_size, self.metric).query(asked, self.k)
         return distances[back], found[back]
 

@@ -7,7 +7,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from featsweep_algorithms.core.encoding import one_hot, standardised
+from featsweep_algorithms.core import encoding
+from featsweep_algorithms.core.encoding import one_hot, one_hot_part, standardised
 from featsweep_algorithms.core.intake import as_table
 
 
@@ -25,3 +26,17 @@ def test_labels_get_a_column_each_and_an_unseen_one_gets_none():
     design = one_hot(standardised(as_table(frame), range(4)))
     assert design.bounds.tolist() == [0, 1, 3]
     assert design.matrix.tolist() == [[-1, 0, 1], [1, 1, 0], [-1, 0, 1], [1, 0, 1], [0, 0, 0]]
+
+
+@pytest.mark.parametrize("kept", [0, 1000])
+def test_a_part_has_the_bits_of_the_whole(kept, monkeypatch):
+    monkeypatch.setattr(encoding, "_KEPT_CELLS", kept)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(50, 4))).assign(t=rng.choice(list("abc"), 50))[
+        [0, "t", 1, 2, 3]
+    ]
+    table = standardised(as_table(frame).take(range(5, 50)), range(30))
+    part = one_hot_part(table, np.array([1, 3]))
+    assert ("values" in vars(table.source)) == bool(kept)
+    assert part.bounds.tolist() == [0, 3, 4]
+    assert np.array_equal(part.matrix, one_hot(table).matrix[:, [1, 2, 3, 5]])
