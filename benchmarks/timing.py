@@ -17,11 +17,12 @@ def best_time(call, repeats=5, budget=4.0):
     return min(times)
 
 
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
 def show(case, ours, peer, target):
     """One Markdown table row: both times, how many times faster we are, and the target."""
     ratio = peer / ours
     verdict = "met" if ratio >= target else "MISSED"
-    print(
-        f"| {case} | {ours:.3g} s | {peer:.3g} s | {ratio:.1f}x | {target:g}x, {verdict} |",
-        flush=True,
-    )
+    row(case, f"{ours:.3g} s", f"{peer:.3g} s", f"{ratio:.1f}x", f"{target:g}x, {verdict}")

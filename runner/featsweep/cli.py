@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -59,7 +60,7 @@ def _parser() -> _Parser:
     parser.add_argument("--data", metavar="FILE", help="your own table")
     parser.add_argument("--target", metavar="COLUMN", help="the column to predict")
     parser.add_argument("--config-dir", "-cd", metavar="DIR", help="your own configs and modules")
-    parser.add_argument("-q", "--quiet", action="store_true", help="print only errors")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only what stops the run")
     parser.add_argument("--version", action="version", version=version("featsweep"))
     return parser
 
@@ -106,7 +107,7 @@ def main() -> NoReturn:
         status = 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         status = 130
-    sys.stdout.flush()
-    sys.stderr.flush()
+    with suppress(OSError):
+        sys.stdout.flush()
     # A normal exit would wait for any thread that is still inside a long fit.
     os._exit(status)

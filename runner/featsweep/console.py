@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from time import monotonic
+from typing import TextIO
 
 from rich.cells import cell_len
 
@@ -20,12 +21,16 @@ class Console:
         self._said_compiling = False
 
     def say(self, text: str = "") -> None:
-        if not self._quiet:
-            print(printable(text), flush=True)
+        self._print(text, sys.stdout)
 
     def aside(self, text: str) -> None:
-        if not self._quiet:
-            print(printable(text), file=sys.stderr, flush=True)
+        self._print(text, sys.stderr)
+
+    def _print(self, text: str, stream: TextIO) -> None:
+        # A closed pipe or a full log must not end a run.
+        with suppress(OSError):
+            if not self._quiet:
+                print(printable(text), file=stream, flush=True)
 
     def compiling(self) -> None:
         if not self._said_compiling:

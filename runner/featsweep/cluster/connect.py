@@ -26,6 +26,7 @@ def connect(
     quieten_dask()
     with ExitStack() as stack:
         queue = None
+        security: Security | None
         if embedded:
             contact = embedded.contact()
             security = _security(contact["certificate"], contact["certificate"], contact["key"])

@@ -4,21 +4,27 @@ import asyncio
 import pickle
 import weakref
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
 from distributed import Client, KilledWorker
 
-from featsweep.cluster.roster import POLL_SECONDS, Member, Roster, WorkerGone
+from featsweep.cluster.roster import Member, Roster, WorkerGone
 from featsweep.cluster.task import Frames, Task, run_task
+from featsweep.errors import ClusterError
 from featsweep_algorithms.core.executor import Executor, Function, Timed, WorkerLost, using
 from featsweep_algorithms.core.parcel import Parcel
 from featsweep_algorithms.core.shared import Shared
 
 #: An item is blamed once this many workers have died under it.
-DEATHS = 3
+DEATHS = 4
+MISHAPS = 12
+
+
+class Undelivered(WorkerGone):
+    """The task or its result was lost on the way, which is no fault of its items."""
 
 
 class DaskExecutor(Executor):
@@ -82,10 +88,18 @@ class DaskExecutor(Executor):
             asyncio.run_coroutine_threadsafe(abandon(), self._loop).result()
 
     async def _complete(self, task: Task) -> Timed:
+        deaths = mishaps = 0
         # A pack that fails twice is split by the caller, so that its items are tried one by one.
-        for deaths in range(DEATHS if task.n_items == 1 else 2):
-            with suppress(WorkerGone):
+        while deaths < (DEATHS if task.n_items == 1 else 2):
+            try:
                 return pickle.loads(await self._race(task, alone=deaths > 0))
+            except Undelivered as error:
+                if (mishaps := mishaps + 1) == MISHAPS:
+                    raise ClusterError(f"Could not send work to any worker: {error}") from None
+            except WorkerGone:
+                deaths += 1
+            # Workers often go one after another, as when their time in a queue runs out.
+            await asyncio.sleep(0.25 * (deaths + mishaps - 1))
         raise WorkerLost(f"It killed its worker {DEATHS} times (a crash, or too little memory).")
 
     async def _race(self, task: Task, alone: bool) -> bytes:
@@ -119,7 +133,7 @@ class DaskExecutor(Executor):
             attempt.set_name("started")
             started.append(self._loop.time())
             try:
-                return await member.unless_gone(self._run_on(member, task))
+                return await self._run_on(member, task)
             finally:
                 self._roster.give_back(member, threads)
 
@@ -136,31 +150,23 @@ class DaskExecutor(Executor):
     async def _run_on(self, member: Member, task: Task) -> bytes:
         try:
             uploads = [await asyncio.shield(self._upload(member, part)) for part in task.large]
-            future = self._client.submit(
-                run_task,
-                task.key,
-                task.payload,
-                *uploads,
-                key=f"{task.name}-{uuid4().hex}",
-                workers=[member.address],
-            )
+            name, place = f"{task.name}-{uuid4().hex}", [member.address]
+            arguments = task.key, task.payload, *uploads
+            future = self._client.submit(run_task, *arguments, key=name, workers=place)
         except Exception as error:
-            raise await self._give_up_on(member) from error
+            self._roster.drop(member)
+            raise Undelivered(repr(error)) from None
         try:
-            return await future
-        except (KilledWorker, CancelledError) as error:
-            raise await self._give_up_on(member) from error
+            return await member.unless_gone(future)
         except Exception as error:
-            if future.status == "error":
+            if future.status == "error" and not isinstance(error, KilledWorker):
                 raise
-            raise await self._give_up_on(member) from error
+            self._roster.drop(member)
+            if self._client.status != "running" or not isinstance(error, WorkerGone | KilledWorker):
+                raise Undelivered(repr(error)) from None
+            raise WorkerGone from None
         finally:
             future.release()
-
-    async def _give_up_on(self, member: Member) -> WorkerGone:
-        self._roster.drop(member)
-        await asyncio.sleep(POLL_SECONDS)
-        return WorkerGone()
 
     def _upload(self, member: Member, parcel: Parcel) -> asyncio.Future[Any]:
         """The parcel's copy on that worker. It stays there while the driver keeps the parcel."""

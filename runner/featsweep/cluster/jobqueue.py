@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
@@ -75,18 +76,18 @@ def open_queue(config: ClusterConfig, security: Security | None, folder: Path) -
         "python": sys.executable,
         "job_name": "featsweep",
         "security": security or Security.temporary(),
-        "shared_temp_directory": str(folder),
-        "log_directory": str(folder / "logs"),
+        "log_directory": str(folder.absolute() / "logs"),
         "scheduler_options": host | {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         "silence_logs": False,
     } | config.options
     # Without --no-dashboard and an address, each worker would serve pages to the whole network.
     extra = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     settings["worker_extra_args"] = [*extra, *config.options.get("worker_extra_args", [])]
-    try:
-        with dask.config.set({"distributed.scheduler.http.routes": []}):
-            cluster = queue_class(**settings)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"cluster={config.kind}: {error}") from None
-    with cluster:
-        yield Queue(cluster, config)
+    with TemporaryDirectory(prefix=".keys-", dir=folder.absolute()) as keys:
+        try:
+            with dask.config.set({"distributed.scheduler.http.routes": []}):
+                cluster = queue_class(**{"shared_temp_directory": keys} | settings)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"cluster={config.kind}: {error}") from None
+        with cluster:
+            yield Queue(cluster, config)

@@ -77,7 +77,7 @@ class _Composer:
             # Hydra's grammar takes letters beyond ASCII only inside quotes.
             value = re.sub(r"[^,\[\]]+", _quoted_if_needed, value)
         try:
-            override = self._parser.parse_override(key + equals + value)
+            [override] = self._parser.parse_overrides([key + equals + value])
         except (OverrideParseException, HydraException):
             raise InputError(
                 f"Cannot read {text!r}. Quote text inside the argument, as in \"{key}='a (1)'\"."

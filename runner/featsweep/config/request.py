@@ -2,11 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from featsweep.config.compose import Composed, compose_all
 from featsweep.config.schema import RUN_KEYS, JobConfig, RunConfig, checked
@@ -69,7 +67,7 @@ def revised(request: Request, overrides: Sequence[str], data: Any) -> Request:
         if key.partition(".")[0] not in ("cluster", "report", "fail_fast"):
             raise InputError(f"A saved run keeps its {key}. Only the cluster may change.")
     if overrides:
-        settings = msgspec.to_builtins(request.run)
+        settings = asdict(request.run)
         kind = [] if "cluster" in keys else [f"cluster={request.run.cluster.kind}"]
         if request.run.cluster.address and kind:
             kind.append(f"cluster.address='{request.run.cluster.address}'")
@@ -105,7 +103,7 @@ def _spec(composed: Composed, is_frame: bool) -> JobSpec:
             names[group] = str(getattr(config, group).get("_target_")).rpartition(".")[2]
     if names["dataset"] == "file":
         unnamed = "frame" if is_frame else "custom"
-        names["dataset"] = Path(config.dataset.path or unnamed).name
+        names["dataset"] = Path(str(config.dataset.path or unnamed)).name
     if config.prefilter:
         names["selector"] = f"{composed.choices.get('prefilter') or 'custom'}+{names['selector']}"
     swept = {key: value for key, value in composed.swept.items() if key not in GROUPS}

@@ -39,9 +39,10 @@ def dry_run(jobs: list[Job], console: Console) -> Plan:
     ]
     console.table([list(shown), *cells])
     total = shown[["selector_fits", "subset_fits", "seconds"]].sum()
+    duration = timedelta(seconds=round(total["seconds"]))
     console.say(
         f"\n{len(shown)} jobs: {total['selector_fits']:,.0f} selector fits and up to "
-        f"{total['subset_fits']:,.0f} subset fits. Roughly {timedelta(seconds=round(total['seconds']))} "
+        f"{total['subset_fits']:,.0f} subset fits. Roughly {duration} "
         f"on one core, and {shown['megabytes'].max():,.0f} MB for each worker. Nothing was written."
     )
     return Plan(plan)

@@ -21,6 +21,7 @@ from featsweep.experiment.results import Results
 from featsweep.store.folder import JOURNAL
 from featsweep.store.journal import Journal
 from featsweep.store.manifest import Manifest
+from featsweep_algorithms.scoring import SubsetScorer
 
 #: Tables are rewritten this often while a run goes on, or more seldom if that takes long.
 PUBLISH_SECONDS = 2.0
@@ -63,7 +64,9 @@ def execute(
 
 def _refits(job: Job) -> bool:
     """A fast scorer redoes a short search in less time than it takes to share its subsets."""
-    return True
+    table, y = job.problem.table, job.problem.target.values
+    folds, fast = job.problem.folds[-1].inner, job.selector.get_params()["fast"]
+    return not SubsetScorer(table, y, job.estimator, folds, job.scoring, fast).is_fast
 
 
 @contextmanager

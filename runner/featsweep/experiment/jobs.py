@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,7 +18,7 @@ from featsweep.config.schema import Part
 from featsweep.data.dataset import Dataset
 from featsweep.data.load import load_dataset
 from featsweep.errors import explain
-from featsweep.experiment.folds import make_folds
+from featsweep.experiment.folds import make_folds, rules_of
 from featsweep.experiment.stages import Problem
 from featsweep_algorithms.core.choice import SIZE_RULES, feature_count
 from featsweep_algorithms.core.encoding import one_hot, standardised
@@ -116,11 +116,11 @@ class _Builder:
 
         def make_problem() -> Problem:
             folds = make_folds(data, config.evaluation, seed, with_inner)
-            return Problem(data.table, data.target, folds)
+            return Problem(data.table, data.target, folds, rules_of(data, config.evaluation, seed))
 
         with_inner = count is None or isinstance(selector, Search)
         problem = self._once(make_problem, "folds", digest, config.evaluation, seed, with_inner)
-        identity = msgspec.to_builtins(config) | {"dataset": digest, "names": spec.names}
+        identity = asdict(config) | {"dataset": digest, "names": spec.names}
         suffix = hashlib.sha256(msgspec.json.encode(identity, order="sorted")).hexdigest()[:8]
         job = Job(
             f"{spec.names['selector']}-{spec.names['estimator']}-{suffix}",

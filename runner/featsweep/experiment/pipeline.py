@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from featsweep.experiment.dispatch import Dispatcher, StepFailed, Underway
 from featsweep.experiment.folds import Fold
@@ -37,6 +38,11 @@ class Selection:
     scores: dict[str, dict[int, float]] = field(default_factory=dict)
     baseline_all: float = np.nan
     baseline_random: float = np.nan
+
+    @property
+    def size(self) -> int:
+        """How many features were chosen; 0 while a search is still going."""
+        return 0 if self.chosen is None else len(self.chosen)
 
 
 class Pipeline:
@@ -80,6 +86,7 @@ class Pipeline:
         for index, selection in enumerate(selections):
             selection.prefiltered = prefiltered.get((index, None))
         self._score(selections)
+        self._score_empty(selections)
         self._begun, self._searches = [], None
         return selections
 
@@ -151,8 +158,7 @@ class Pipeline:
         config, n_features = self.job.spec.config, self.job.data.table.n_features
         steps: dict[tuple[int, str], Any] = {}
         for index, selection in enumerate(selections):
-            assert selection.chosen is not None
-            size = len(selection.chosen)
+            size = selection.size
             curve = [s for s in selection.subsets if len(s) <= config.max_k or len(s) == size]
             steps[index, "curve"] = (index, None, _plain(curve), True)
             if selection.fold.test is not None:
@@ -177,8 +183,19 @@ class Pipeline:
                     if rows in result
                 }
                 errors = dict(zip(sizes, result["errors"], strict=True))
-                if error := errors.get(np.size(selection.chosen)):
+                if error := errors.get(selection.size):
                     raise StepFailed(f"Scoring fold {selection.fold.name}: {error}")
+
+    def _score_empty(self, selections: list[Selection]) -> None:
+        """Where nothing was selected, the model is the commonest class or the mean."""
+        job = self.job
+        empty = {i: s for i, s in enumerate(selections) if not s.size}
+        guess = DummyClassifier() if job.data.target.is_classes else DummyRegressor()
+        steps = [(index, None, [[0]], True) for index in empty]
+        results = self._do(0, Scoring(job.problem, guess, job.scoring), steps) if steps else []
+        for selection, result in zip(empty.values(), results, strict=True):
+            for rows, scores in selection.scores.items():
+                scores[0] = result[rows][0]
 
 
 def _prefixes(order: np.ndarray) -> list[np.ndarray]:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from featsweep.experiment.folds import ALL
 from featsweep.experiment.jobs import Job
 from featsweep.experiment.pipeline import Selection
 from featsweep.experiment.stability import stability
@@ -159,13 +158,13 @@ def _by_feature(selection: Selection, n_features: int) -> np.ndarray:
 def _fold(
     selection: Selection, selected: np.ndarray, relevant: np.ndarray | None
 ) -> dict[str, Any]:
-    fold, size = selection.fold, int(selected.sum())
+    fold, size = selection.fold, selection.size
     searched = dict(zip(map(len, selection.subsets), selection.search_scores, strict=True))
     found = np.nan if relevant is None else (selected & relevant).sum()
     return {
         "fold": fold.name,
         "n_train": np.count_nonzero(np.bincount(fold.train)),
-        "n_test": 0 if fold.name == ALL else np.size(fold.test),
+        "n_test": 0 if fold.test is None else len(fold.test),
         "n_selected": size,
         "search_score": searched.get(size),
         **_scores(selection, size),
@@ -189,7 +188,7 @@ def _path(job: Job, selections: Sequence[Selection]) -> pa.Table:
             "fold": selection.fold.name,
             "size": len(subset),
             "features": job.data.table.names[subset].tolist(),
-            "chosen": selection.chosen is not None and len(subset) == len(selection.chosen),
+            "chosen": len(subset) == selection.size,
             "search_score": search_score,
             **_scores(selection, len(subset)),
         }

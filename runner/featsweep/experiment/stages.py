@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from sklearn.base import clone
 
-from featsweep.experiment.folds import Fold
+from featsweep.experiment.folds import Fold, Rules
 from featsweep.store.tables import to_bytes
 from featsweep_algorithms.core.encoding import standardised
 from featsweep_algorithms.core.executor import Executor, using
@@ -29,6 +29,7 @@ class Problem(Shared):
     table: Table
     target: Target
     folds: tuple[Fold, ...]
+    rules: Rules
 
     def split(self, fold: int, inner: int | None) -> tuple[np.ndarray, np.ndarray | None]:
         """The training and test rows of an outer fold, or of one of its inner folds."""
@@ -59,8 +60,18 @@ class Ranking(Stage):
         self, step: tuple[int, int | None, Columns], executor: Executor, expose: Expose
     ) -> Result:
         fold, inner, columns = step
+        ranker, rules, rows = (
+            clone(self.ranker),
+            self.problem.rules,
+            self.problem.split(fold, inner)[0],
+        )
+        # Folds that a ranker makes for itself must respect groups and time as well.
+        if isinstance(getattr(ranker, "cv", None), int) and (
+            rules.in_time_order or rules.groups_in(rows) is not None
+        ):
+            ranker.cv = list(rules.split(rows, ranker.cv))
         with using(executor):
-            ranker = clone(self.ranker).fit(*self.problem.training_data(fold, inner, columns))
+            ranker.fit(*self.problem.training_data(fold, inner, columns))
         result = {
             "order": np.argsort(ranker.ranking_).astype(np.int32),
             "eligible": ranker.n_eligible_,

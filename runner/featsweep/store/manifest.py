@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -41,12 +42,11 @@ class Manifest:
                 "started": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
                 "seconds": 0.0,
                 "versions": {},
-                "settings": msgspec.to_builtins(request.run),
+                "settings": asdict(request.run),
                 "import_path": request.import_path,
                 "tables": [],
                 "jobs": [
-                    {"job": job.id, "data": job.data_digest, **msgspec.to_builtins(job.spec)}
-                    for job in jobs
+                    {"job": job.id, "data": job.data_digest, **asdict(job.spec)} for job in jobs
                 ],
                 "datasets": {digest: _about_data(job) for digest, job in datasets.items()},
             }
@@ -87,7 +87,7 @@ class Manifest:
                     f"The data of {record['names']['dataset']} has changed since this run began. "
                     "Restore it, name a true copy with --data, or start a new run."
                 )
-            job.id, record["config"] = record["job"], msgspec.to_builtins(job.spec.config)
+            job.id, record["config"] = record["job"], asdict(job.spec.config)
 
     def draws(self, job: str) -> dict[str, int] | None:
         return self._jobs[job].get("draws")

@@ -7,6 +7,7 @@ import msgspec
 import pandas as pd
 
 from featsweep.data.config import DatasetConfig
+from featsweep.data.naming import Header
 from featsweep.store.folder import read_manifest
 from featsweep.store.tables import read_table
 from featsweep_algorithms.core.errors import InputError, suggest
@@ -69,11 +70,11 @@ class SavedRun:
             return load_features(
                 config, str(data), wanted, self.manifest["datasets"][record["data"]]
             )
-        by_name = {str(column).strip(): column for column in data.columns}
+        header = Header([str(column) for column in data.columns])
         for name in wanted:
-            if name not in by_name:
-                raise InputError(f"The data has no column {name!r}. {suggest(name, by_name)}")
-        return data[[by_name[name] for name in wanted]]
+            if len(header.named(name)) != 1:
+                raise InputError(f"The data has no column {name!r}. {suggest(name, header.names)}")
+        return data.iloc[:, [header.named(name)[0] for name in wanted]]
 
     def _record(self, job: str | None) -> dict[str, Any]:
         records = {record["job"]: record for record in self.manifest["jobs"]}
