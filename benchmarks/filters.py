@@ -34,10 +34,10 @@ WRAPPED = 0.91
 HOLD_OUT = ShuffleSplit(1, test_size=0.3, random_state=0)
 
 
-def seconds(selector, X, y):
+def seconds(selector, X, y, budget=2):
     """The best time of a fit, after one on a small part has loaded the compiled code."""
     selector.fit(X[:200, :100], y[:200])
-    return best_time(lambda: selector.fit(X, y), budget=2)
+    return best_time(lambda: selector.fit(X, y), budget=budget)
 
 
 def pair_by_pair(X, y):
@@ -132,8 +132,10 @@ def wrapped(*only):
         ("RFE", ours.RFE(step=10), elimination, some, y),
     ]:
         if not only or case in only:
-            time = seconds(selector, data, target)
-            by_peer = best_time(partial(peer, data, target, selector), budget=2)
+            # Both sides start worker processes for this one, and need longer to get warm.
+            budget = 15 if peer is mutual_information else 3
+            time = seconds(selector, data, target, budget)
+            by_peer = best_time(partial(peer, data, target, selector), budget=budget)
             show(f"{case}, {data.shape[0]:,} x {data.shape[1]:,}", time, by_peer, WRAPPED)
 
 

@@ -23,7 +23,7 @@ def beats(score: Any, other: Any) -> Any:
 def best_first(scores: np.ndarray) -> np.ndarray:
     """Positions from the highest score down. Equal scores keep their order; NaN comes last."""
     scores = np.where(np.isnan(scores), -np.inf, scores)
-    order = np.argsort(-scores, kind="stable")
+    order = np.argsort(-scores)
     tier = np.r_[0, np.cumsum(beats(scores[order[:-1]], scores[order[1:]]))]
     return order if tier[-1] == len(order) - 1 else order[np.lexsort((order, tier))]
 

@@ -37,3 +37,8 @@ def test_size_rules():
     assert choose_size("best", folds) == 3
     assert choose_size("one_se", folds) == 2
     assert choose_size("one_se", [[0.8], [0.9]]) == 1
+
+
+def test_many_ties_keep_column_order():
+    scores = np.random.default_rng(0).integers(0, 5, 2000) / 4
+    np.testing.assert_array_equal(best_first(scores), np.argsort(-scores, kind="stable"))
