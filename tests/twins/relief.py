@@ -1,8 +1,28 @@
-"""Plain versions of the Relief family."""
+"""Plain versions of the Relief family, and tables to try them on."""
 
 import numpy as np
 
-__all__ = ["relief_scores", "turf_order"]
+__all__ = ["awkward_table", "relief_scores", "turf_order"]
+
+
+def awkward_table(seed, n_rows, n_columns, gaps, regression):
+    """Mixed kinds, with ties, repeated rows, a large offset, a constant column and tiny classes."""
+    rng = np.random.default_rng(seed)
+    kinds = rng.integers(4, size=n_columns) if seed % 3 else np.full(n_columns, seed % 4)
+    shape = (n_rows, n_columns)
+    choices = [
+        rng.normal(size=shape),
+        rng.integers(7, size=shape) + 1e12,
+        rng.integers(3, size=shape),
+        rng.integers(4, size=shape) - 1,
+    ]
+    X = np.choose(kinds, choices)
+    X[rng.integers(n_rows, size=n_rows // 8)] = X[0]
+    X[:, rng.integers(n_columns, size=n_columns // 5)] = 2
+    X[rng.random(shape) < gaps] = np.nan
+    y = rng.choice(4, n_rows, p=[0.55, 0.35, 0.07, 0.03])
+    y[:2] = 0, 1
+    return X, y + rng.normal(size=n_rows) * (seed % 2) if regression else y, kinds >= 2
 
 
 def _equal(a, b):

@@ -9,7 +9,7 @@ from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.relief.engine import Fit, Prepared, Rule, total
+from featsweep_algorithms.relief.engine import BACKENDS, Fit, Prepared, Rule, total
 
 _PARAMETERS = """n_features_to_select : int or float, default=10
         How many features to keep, or what share of them.
@@ -58,7 +58,7 @@ class ReliefBase(Ranker):
         cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{shared parameters}", _PARAMETERS)
 
     def check(self, table: Table, target: Target) -> None:
-        require_one_of("device", self.device, ("cpu", "cuda"))
+        require_one_of("device", self.device, list(BACKENDS))
         self._n_scored(table)
 
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:

@@ -1,10 +1,10 @@
 """What a rule works with: a block of rows, their distances, and means over their neighbours."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from featsweep_algorithms.core.shared import Shared, lazy
 from featsweep_algorithms.relief.columns import read_floats
 from featsweep_algorithms.relief.distances import FIXED_ERROR
 from featsweep_algorithms.relief.neighbours import LANES, TIE, Deal, Lists, keep_nearest
@@ -16,35 +16,44 @@ if TYPE_CHECKING:
 _UNDERFLOW = 650
 
 
-class Block:
+class Block(Shared):
     """Some rows to score. Matrices have a line for each row of the table and a column for each of
     `rows`, and are arrays of `xp`: NumPy, or CuPy on a GPU. Means come back summed over the block.
 
-    `rows` is padded with repeats, whose distances are all NaN, so they have no neighbours.
-
     On a large table `nearest`, `closer` and `farther` start from distances in fixed point, whose
-    error is bounded. Each row for which that error could change a neighbour is done again in float64.
+    error is bounded. The rows for which that error could change a neighbour are done again in
+    float64, as a block that is `settling`.
     """
 
-    def __init__(self, fit: "Fit", rows: np.ndarray, settling: bool = False) -> None:
-        self.fit, self.table, self.backend = fit, fit.prepared.table, fit.prepared.backend
-        self.xp, self.size, self._settling = self.backend.xp, len(rows), settling
-        padding = -self.size % (self.backend.few_lanes if settling else LANES)
-        self.rows = np.concatenate([rows, np.full(padding, rows[-1])])
-        self._form = "fixed" if fit.large and not settling else "exact"
+    fit: "Fit"
+    scored: np.ndarray
+    settling: bool = False
 
-    @cached_property
+    @property
+    def backend(self) -> Any:
+        return self.fit.prepared.backend
+
+    @property
+    def xp(self) -> Any:
+        return self.backend.xp
+
+    @lazy
+    def rows(self) -> np.ndarray:
+        """`scored`, padded with repeats. Their distances are all NaN, so they have no neighbours."""
+        padding = -len(self.scored) % (self.backend.few_lanes if self.settling else LANES)
+        return np.concatenate([self.scored, np.full(padding, self.scored[-1])])
+
+    @lazy
     def distances(self) -> Any:
         """D in float64. It is NaN for a row and itself, and for rows that share no feature."""
-        self._form = "exact"
         return self.strip()
 
-    @cached_property
+    @lazy
     def moments(self) -> tuple[Any, Any]:
         """The mean and the population deviation of each row's distances."""
         return self._moments(self.distances)
 
-    @cached_property
+    @lazy
     def hits(self) -> Any:
         """Whether two rows share a class, or have targets less than a standard deviation apart."""
         y = self.xp.asarray(self.fit.y)
@@ -67,15 +76,16 @@ class Block:
 
         `among` is a matrix that says which rows may be chosen.
         """
-        k = min(k, self.table.n_rows)
+        k = min(k, self.backend.n_rows)
         deal = self.fit.deal(k, per_class)
         if self._form == "fixed" and among is None:
             lists = self._nearest(self._rough, k, deal, 2 * self._error)
-            close = (np.diff(lists.starts) > k).reshape(len(self.rows), -1).any(axis=1)
-            if not close.any():
+            tied = np.diff(lists.starts) > k
+            close = np.flatnonzero(tied.reshape(len(self.rows), -1).any(axis=1))
+            if not len(close):
                 return lists
-            if (part := self._to_settle(close)) is not None:
-                self._rough[:, close] = part.distances[:, : part.size]
+            if (part := self._settling(close)) is not None:
+                self._rough[:, close] = part.distances[:, : len(close)]
                 return self._nearest(self._rough, k, deal, 0.0)
         strip = self.distances if among is None else self.xp.where(among, self.distances, np.nan)
         return self._nearest(strip, k, deal, 0.0)
@@ -113,7 +123,7 @@ class Block:
             costs -= xp.where(hits, *least)
             costs /= scale
         weights = xp.exp(-costs)
-        update = np.zeros(self.table.n_features)
+        update = np.zeros(self.backend.n_features)
         if self.backend.slabs.n_complete("exact") < len(update):
             # A weight too small for float64 still counts for a feature that all nearer rows lack.
             steep = ((costs > _UNDERFLOW) & (costs < np.inf)).any(axis=0)
@@ -125,43 +135,49 @@ class Block:
 
     def strip(self, form: str = "exact", first: int | None = None) -> Any:
         """`distances` to the rows from `first` on, which must not be past the block's first row."""
-        mirror = None if self._settling or first is not None else self.fit.mirror(form)
-        ranges = mirror.begin(int(self.rows[0])) if mirror else [(first or 0, self.table.n_rows)]
-        name = "settling" if self._settling else "strip"
+        mirror = None if self.settling or first is not None else self.fit.mirror(form)
+        ranges = mirror.begin(int(self.rows[0])) if mirror else [(first or 0, self.backend.n_rows)]
+        name = "settling" if self.settling else "strip"
         strip = self.backend.strip(self.rows, form, self.fit.squared, ranges, name)
         if mirror:
             mirror.exchange(int(self.rows[0]), strip)
         strip[self.rows, np.arange(len(self.rows))] = np.nan
-        strip[:, self.size :] = np.nan
+        strip[:, len(self.scored) :] = np.nan
         return strip[first:]
 
-    @cached_property
+    @property
+    def _form(self) -> str:
+        """Once a block has needed `distances` in float64, it stays with float64."""
+        rough = self.fit.large and not self.settling and "distances" not in vars(self)
+        return "fixed" if rough else "exact"
+
+    @lazy
     def _rough(self) -> Any:
         return self.strip("fixed")
 
-    @cached_property
+    @lazy
     def _rough_moments(self) -> tuple[Any, Any]:
         return self._moments(self._rough)
 
-    @cached_property
+    @lazy
     def _error(self) -> float:
         """The most that a rough distance is off by. Gaps scale a sum up to all columns."""
-        gaps = self.backend.slabs.n_complete("fixed") < self.table.n_features
-        return FIXED_ERROR * (self.table.n_features if gaps else self.fit.n_numeric)
+        gaps = self.backend.slabs.n_complete("fixed") < self.backend.n_features
+        return FIXED_ERROR * (self.backend.n_features if gaps else self.fit.n_numeric)
 
     def _moments(self, strip: Any) -> tuple[Any, Any]:
         count, mean, squares = self.backend.moments(strip)
         return mean, self.xp.sqrt(squares / self.xp.maximum(count, 1))
 
-    def _to_settle(self, close: np.ndarray) -> "Block | None":
-        """The rows with close calls. Where those are most rows, the whole block turns to float64."""
-        if close.sum() <= self.size / 2:
-            return Block(self.fit, self.rows[close], settling=True)
-        self._form = "exact"
-        return None
+    def _settling(self, close: np.ndarray) -> "Block | None":
+        """The rows with close calls; None if those are most rows, and all had better be redone."""
+        few = len(close) <= len(self.scored) / 2
+        return Block(self.fit, self.rows[close], settling=True) if few else None
 
-    def _beyond(self, sign: float, radius: float | None, deviations: float) -> Any:
-        rough = self._form == "fixed"
+    def _beyond(
+        self, sign: float, radius: float | None, deviations: float, exact: bool = False
+    ) -> Any:
+        rough = self._form == "fixed" and not exact
         strip, error, y = self._rough if rough else self.distances, 1.0, self.fit.y
         if radius is None:
             mean, deviation = self._rough_moments if rough else self.moments
@@ -172,10 +188,12 @@ class Block:
         marks, margins = self.backend.mark(
             strip, radii * (1 + sign * TIE), sign, y, y[self.rows], self.fit.reach
         )
-        if rough and (close := self.backend.to_host(margins) <= error * self._error).any():
-            if (part := self._to_settle(close)) is None:
-                return self._beyond(sign, radius, deviations)
-            marks[:, :, close] = part._beyond(sign, radius, deviations)[:, :, : part.size]
+        if rough and len(
+            close := np.flatnonzero(self.backend.to_host(margins) <= error * self._error)
+        ):
+            if (part := self._settling(close)) is None:
+                return self._beyond(sign, radius, deviations, exact=True)
+            marks[:, :, close] = part._beyond(sign, radius, deviations)[:, :, : len(close)]
         return marks
 
     def _lanes(self, starts: np.ndarray) -> np.ndarray:
@@ -186,7 +204,9 @@ class Block:
         # The k-th lowest of a group's slot minima is reached by k rows, so no neighbour is farther.
         minima = self.backend.minima(strip, deal)[:-1].reshape(-1, deal.width, len(self.rows))
         bounds = self.xp.full((len(deal.large), len(self.rows)), np.inf)
-        bounds[deal.large] = (abs(self.xp.sort(minima, axis=1)[:, k - 1]) + slack) * (1 + 2 * TIE)
+        bounds[np.flatnonzero(deal.large)] = (
+            abs(self.xp.sort(minima, axis=1)[:, k - 1]) + slack
+        ) * (1 + 2 * TIE)
         starts, rows = self.backend.within(strip, deal.groups, bounds)
         distances, weights = (
             self.backend.to_host(strip[rows, self._lanes(starts)]),
@@ -199,7 +219,7 @@ class Block:
     def _add_steep(self, update: np.ndarray, steep: Any, costs: Any, hits: Any) -> None:
         """`fading_contrast` for a few rows, with the weights of each feature scaled apart."""
         for columns in self.backend.slabs.runs:
-            values, scale = read_floats(self.table, columns)
+            values, scale = read_floats(self.fit.prepared.table, columns)
             for row, row_costs, row_hits in zip(self.rows[steep], costs, hits, strict=True):
                 for sign, side in ((-1, row_hits), (1, ~row_hits)):
                     d = np.minimum(abs(values[side] - values[row]) * scale, 1)

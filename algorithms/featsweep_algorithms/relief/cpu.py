@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from threading import local
 from typing import Any, NamedTuple
@@ -13,11 +14,9 @@ from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.relief import distances, means, neighbours
 from featsweep_algorithms.relief.columns import as_index
 from featsweep_algorithms.relief.means import Gaps
+from featsweep_algorithms.relief.mirror import spans_of
 from featsweep_algorithms.relief.neighbours import FEW_LANES, LANES, Deal, Lists
 from featsweep_algorithms.relief.slabs import PANEL, STEPS, WORDS, Slab, Slabs, aligned
-
-#: Lines of a strip that are finished together, while they are in cache.
-_LINES = 128
 
 
 class _Bundles(NamedTuple):
@@ -54,6 +53,10 @@ class Cpu:
         wanted = max(n_scored / 15, 2e7 / (n_rows * cost))
         return LANES * max(1, int(min(most, wanted)) // LANES)
 
+    def working(self) -> AbstractContextManager[None]:
+        """The context in which a block is scored."""
+        return nullcontext()
+
     def to_host(self, array: Any) -> np.ndarray:
         return array
 
@@ -63,11 +66,7 @@ class Cpu:
         shape = (self.n_rows + -self.n_rows % ROWS, len(own))
         strip, shared = self._scratch(name, shape, float), None
         lanes = _lanes(own)
-        spans = np.concatenate([np.arange(*limits, _LINES) for limits in ranges])
-        stops = np.repeat(
-            [stop for _, stop in ranges], [len(range(*limits, _LINES)) for limits in ranges]
-        )
-        spans = np.stack([spans, np.minimum(spans + _LINES, stops)], axis=1)
+        spans = spans_of(ranges)
         for place, slab in enumerate(self.slabs.each(form)):
             width, gaps = len(slab.columns), _flag(slab.present is not None)
             where = (strip, spans, place == 0, lanes)

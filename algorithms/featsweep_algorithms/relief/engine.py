@@ -11,6 +11,7 @@ from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 from featsweep_algorithms.relief.block import Block
 from featsweep_algorithms.relief.cpu import Cpu
+from featsweep_algorithms.relief.cuda import Cuda
 from featsweep_algorithms.relief.mirror import Mirror
 from featsweep_algorithms.relief.neighbours import TIE, Deal, deal_out
 
@@ -19,14 +20,7 @@ from featsweep_algorithms.relief.neighbours import TIE, Deal, deal_out
 LARGE, MIRRORED = 1e8, 256
 #: A block's share of the sums behind the scores. It is pickled, so it must be importable.
 Rule = Callable[[Block], np.ndarray]
-
-
-def backend_for(device: str) -> Any:
-    if device == "cpu":
-        return Cpu
-    from featsweep_algorithms.relief.cuda import Cuda
-
-    return Cuda
+BACKENDS: dict[str, Any] = {"cpu": Cpu, "cuda": Cuda}
 
 
 class Prepared(Shared):
@@ -37,7 +31,7 @@ class Prepared(Shared):
 
     @lazy
     def backend(self) -> Any:
-        return backend_for(self.device)(self.table)
+        return BACKENDS[self.device](self.table)
 
 
 class Fit(Shared):
@@ -61,7 +55,7 @@ class Fit(Shared):
     @lazy
     def block_rows(self) -> int:
         """It follows from the table's shape alone, so items are the same on any cluster."""
-        backend = backend_for(self.prepared.device)
+        backend = BACKENDS[self.prepared.device]
         return backend.block_rows(self.prepared.table.n_rows, len(self.rows), self.cost)
 
     @lazy
@@ -114,7 +108,8 @@ def hit_scale(target: Target) -> tuple[np.ndarray, float]:
 
 
 def apply_rule(fit: Fit, blocks: Sequence[tuple[int, int]]) -> list[np.ndarray]:
-    return [fit.rule(Block(fit, fit.rows[start:stop])) for start, stop in blocks]
+    with fit.prepared.backend.working():
+        return [fit.rule(Block(fit, fit.rows[start:stop])) for start, stop in blocks]
 
 
 def total(fit: Fit, executor: Executor) -> np.ndarray:

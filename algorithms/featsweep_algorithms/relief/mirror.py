@@ -5,6 +5,18 @@ from threading import Lock
 from typing import Any
 
 
+import numpy as np
+
+#: Lines of a strip that are finished together, while they are in cache.
+_LINES = 128
+
+
+def spans_of(ranges: list[tuple[int, int]]) -> np.ndarray:
+    """Ranges of lines cut into short spans, as rows of start and stop."""
+    edges = [np.append(np.arange(start, stop, _LINES), stop) for start, stop in ranges]
+    return np.concatenate([np.stack([part[:-1], part[1:]], axis=1) for part in edges])
+
+
 class Mirror:
     """Holds what finished blocks know of the blocks that this process has not begun.
 

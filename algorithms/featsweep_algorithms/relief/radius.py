@@ -40,7 +40,8 @@ def mean_differences(table: Table, indices: Sequence[int]) -> list[float]:
 def later_pairs(block: Block) -> np.ndarray:
     """The sum and the number of the distances from each row to the rows after it."""
     strip, xp = block.strip(first=int(block.rows[0])), block.xp
-    strip[: block.size][xp.arange(block.size)[:, None] <= xp.arange(len(block.rows))] = np.nan
+    size = len(block.scored)
+    strip[:size][xp.arange(size)[:, None] <= xp.arange(len(block.rows))] = np.nan
     counts, means, _ = map(block.backend.to_host, block.backend.moments(strip))
     return np.array([np.nansum(counts * means), counts.sum()])
 

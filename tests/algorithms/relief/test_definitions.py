@@ -1,15 +1,15 @@
 """Every selector against the plain version of its definition."""
 
 import naive
+from naive import awkward_table
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import featsweep
-from featsweep_algorithms.relief import engine, slabs
+from featsweep_algorithms.relief import slabs
 from featsweep_algorithms.relief.block import Block
-from featsweep_algorithms.relief.cpu import Cpu
 
 BY_FEATURE = "LocalValuedRelief by feature"
 SCREENED = ["ReliefF", "SURF", "SURFstar", "MultiSURF", "MultiSURFstar"]
@@ -30,36 +30,6 @@ def error(name, X, y, discrete, k=10, bandwidth=0.5, rows=None, **settings):
     )
     plain = naive.relief_scores(name, X, y, discrete, regression, rows, k, bandwidth)
     return np.abs(selector.fit(X, y).feature_importances_ - plain).max()
-
-
-def awkward_table(seed, n_rows, n_columns, gaps, regression):
-    """Mixed kinds, with ties, repeated rows, a large offset, a constant column and tiny classes."""
-    rng = np.random.default_rng(seed)
-    kinds = rng.integers(4, size=n_columns) if seed % 3 else np.full(n_columns, seed % 4)
-    shape = (n_rows, n_columns)
-    choices = [
-        rng.normal(size=shape),
-        rng.integers(7, size=shape) + 1e12,
-        rng.integers(3, size=shape),
-        rng.integers(4, size=shape) - 1,
-    ]
-    X = np.choose(kinds, choices)
-    X[rng.integers(n_rows, size=n_rows // 8)] = X[0]
-    X[:, rng.integers(n_columns, size=n_columns // 5)] = 2
-    X[rng.random(shape) < gaps] = np.nan
-    y = rng.choice(4, n_rows, p=[0.55, 0.35, 0.07, 0.03])
-    y[:2] = 0, 1
-    return X, y + rng.normal(size=n_rows) * (seed % 2) if regression else y, kinds >= 2
-
-
-@pytest.fixture
-def as_if_large(monkeypatch):
-    """Small tables take the paths of large ones: fixed point, many slabs and blocks, the mirror."""
-    monkeypatch.setattr(engine, "LARGE", 0)
-    monkeypatch.setattr(engine, "MIRRORED", 0)
-    monkeypatch.setattr(slabs, "NUMERIC_CELLS", 0)
-    monkeypatch.setattr(slabs, "DISCRETE_CELLS", 0)
-    monkeypatch.setattr(Cpu, "block_rows", staticmethod(lambda *shape: 32))
 
 
 @pytest.mark.parametrize("name", NAMES)
