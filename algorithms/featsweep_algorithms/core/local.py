@@ -1,5 +1,6 @@
 """The executor of a fit that was given no cluster: this machine's cores."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -71,5 +72,6 @@ def executor_for(n_jobs: int | None) -> Iterator[Executor]:
             yield inline
         return
     pool = LocalExecutor(cores)
-    with pool.threads, using(pool):
+    # scikit-learn swaps the warning filters as it works, and two threads can leave the wrong ones.
+    with warnings.catch_warnings(), pool.threads, using(pool):
         yield pool

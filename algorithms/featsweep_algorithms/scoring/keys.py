@@ -34,6 +34,39 @@ def share(one: Any, other: Any, squared: bool) -> Any:
 
 
 @step
+def advance(
+    work: Any,
+    source: int,
+    target: int,
+    rows: Any,
+    tile: Any,
+    train: Any,
+    columns: Any,
+    sign: float,
+    squared: bool,
+) -> None:
+    """Moves the distances of `rows` from `source` to `target`, adding or removing `columns`."""
+    whole = len(columns) // 4 * 4
+    for at in range(0, whole, 4):
+        c0, c1, c2, c3 = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
+        x0, x1, x2, x3 = train[c0], train[c1], train[c2], train[c3]
+        t0, t1 = load(tile, (c0, 0), LANES), load(tile, (c1, 0), LANES)
+        t2, t3 = load(tile, (c2, 0), LANES), load(tile, (c3, 0), LANES)
+        for j in range(len(rows)):
+            row = rows[j]
+            more = share(t0, x0[row], squared) + share(t1, x1[row], squared)
+            more = more + share(t2, x2[row], squared) + share(t3, x3[row], squared)
+            store(work, (target + j, 0), load(work, (source + j, 0), LANES) + sign * more)
+        source = target
+    for at in range(whole, len(columns)):
+        values, test = train[columns[at]], load(tile, (columns[at], 0), LANES)
+        for j in range(len(rows)):
+            more = share(test, values[rows[j]], squared)
+            store(work, (target + j, 0), load(work, (source + j, 0), LANES) + sign * more)
+        source = target
+
+
+@step
 def ordered(one: Any, other: Any) -> Any:
     return where(one < other, one, other), where(one > other, one, other)
 

@@ -127,7 +127,8 @@ def _plain(kind: type) -> Any:
 
 def sets_only(estimator: Any, names: set[str], plain: Any = None) -> bool:
     """Whether every parameter but `names` has its default."""
-    for name, default in vars(_plain(type(estimator)) if plain is None else plain).items():
+    kind: Any = type(estimator)
+    for name, default in vars(_plain(kind) if plain is None else plain).items():
         value = getattr(estimator, name)
         if name not in names and repr(value) != repr(default):
             return False

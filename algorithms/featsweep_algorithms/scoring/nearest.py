@@ -1,8 +1,7 @@
-"""Kernels that find each test row's nearest training rows, for a block of subsets.
+"""Finds each test row's nearest training rows, for a block of subsets.
 
-Both work out a base's distances for a tile of eight test rows, a chunk of training rows at a time.
-`_find_any` keeps a test row in each lane. `_find_step` serves the candidates of one sequential
-step: it keeps a candidate in each lane, as they have nearly the same few rows to look at.
+A base's distances are worked out once for a tile of eight test rows, a chunk of training rows at a
+time, and each subset adds or subtracts its own columns. Each lane of a vector is one test row.
 """
 
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from featsweep_algorithms.core.jit import bare_kernel
-from featsweep_algorithms.core.simd import as_bits, load, lowest_bit, store, zeros
+from featsweep_algorithms.core.simd import as_bits, load, store
 from featsweep_algorithms.scoring.keys import (
     BASE,
     CHUNK,
@@ -18,16 +17,15 @@ from featsweep_algorithms.scoring.keys import (
     LANES,
     LISTS,
     OWN,
+    advance,
     fill,
     first_limit,
     key_of,
-    ordered,
     report,
-    share,
     sift,
-    step,
     workspace,
 )
+from featsweep_algorithms.scoring.steps import find_step
 from featsweep_algorithms.scoring.subsets import Subsets
 
 
@@ -90,43 +88,10 @@ class Finder:
                 np.arange(-(-len(subsets) // LANES) * LANES), mode="clip"
             )
             changed = self.train.take(columns, axis=1), self.test.take(columns, axis=1)
-            _find_step(*common, *changed, signs[0], margins.max())
+            find_step(*common, *changed, signs[0], margins.max())
         else:
             _find_any(*common, subsets.changes, subsets.bounds, signs)
         return out
-
-
-@step
-def _advance(
-    work: Any,
-    source: int,
-    target: int,
-    rows: Any,
-    tile: Any,
-    train: Any,
-    columns: Any,
-    sign: float,
-    squared: bool,
-) -> None:
-    """Moves the distances of `rows` from `source` to `target`, adding or removing `columns`."""
-    whole = len(columns) // 4 * 4
-    for at in range(0, whole, 4):
-        c0, c1, c2, c3 = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
-        x0, x1, x2, x3 = train[c0], train[c1], train[c2], train[c3]
-        t0, t1 = load(tile, (c0, 0), LANES), load(tile, (c1, 0), LANES)
-        t2, t3 = load(tile, (c2, 0), LANES), load(tile, (c3, 0), LANES)
-        for j in range(len(rows)):
-            row = rows[j]
-            more = share(t0, x0[row], squared) + share(t1, x1[row], squared)
-            more = more + share(t2, x2[row], squared) + share(t3, x3[row], squared)
-            store(work, (target + j, 0), load(work, (source + j, 0), LANES) + sign * more)
-        source = target
-    for at in range(whole, len(columns)):
-        values, test = train[columns[at]], load(tile, (columns[at], 0), LANES)
-        for j in range(len(rows)):
-            more = share(test, values[rows[j]], squared)
-            store(work, (target + j, 0), load(work, (source + j, 0), LANES) + sign * more)
-        source = target
 
 
 @bare_kernel
@@ -162,7 +127,7 @@ def _find_any(
                 own, sign = (
                     (shared, 1.0) if subset < 0 or not len(columns) else (OWN, signs[subset])
                 )
-                _advance(work, shared, own, rows, tile, train, columns, sign, squared)
+                advance(work, shared, own, rows, tile, train, columns, sign, squared)
                 if subset < 0:
                     continue
                 best, count = LISTS + subset * depth, 0
@@ -183,144 +148,6 @@ def _find_any(
                 report(
                     work[slots, lane],
                     bits[slots, lane],
-                    mask,
-                    margins[subset],
-                    rule,
-                    out,
-                    subset,
-                    first + lane,
-                )
-
-
-@step
-def _base_and_peak(
-    work: Any, start: int, count: int, tile: Any, train: Any, base: Any, squared: bool
-) -> None:
-    """A chunk's base distances, and the most that one column adds to each."""
-    fill(work, np.intp(BASE), 2 * CHUNK, 0.0)
-    for at in range(0, len(base) - 2, 3):
-        c0, c1, c2 = base[at], base[at + 1], base[at + 2]
-        x0, x1, x2 = train[c0, start:], train[c1, start:], train[c2, start:]
-        t0, t1, t2 = (
-            load(tile, (c0, 0), LANES),
-            load(tile, (c1, 0), LANES),
-            load(tile, (c2, 0), LANES),
-        )
-        for j in range(count):
-            s0, s1, s2 = (
-                share(t0, x0[j], squared),
-                share(t1, x1[j], squared),
-                share(t2, x2[j], squared),
-            )
-            store(work, (BASE + j, 0), load(work, (BASE + j, 0), LANES) + s0 + s1 + s2)
-            peak = ordered(ordered(s0, s1)[1], ordered(s2, load(work, (OWN + j, 0), LANES))[1])[1]
-            store(work, (OWN + j, 0), peak)
-    for at in range(len(base) // 3 * 3, len(base)):
-        values, test = train[base[at], start:], load(tile, (base[at], 0), LANES)
-        for j in range(count):
-            more = share(test, values[j], squared)
-            store(work, (BASE + j, 0), load(work, (BASE + j, 0), LANES) + more)
-            store(work, (OWN + j, 0), ordered(more, load(work, (OWN + j, 0), LANES))[1])
-
-
-@bare_kernel
-def _find_step(
-    train: Any,
-    tiles: Any,
-    base: Any,
-    margins: Any,
-    squared: bool,
-    depth: int,
-    mask: int,
-    work: Any,
-    bits: Any,
-    numbers: Any,
-    rule: Any,
-    out: Any,
-    train_changed: Any,
-    test_changed: Any,
-    sign: float,
-    margin: float,
-) -> None:
-    (n_subsets, n_test, k), n_groups = out[0].shape, train_changed.shape[1] // LANES
-    # This slot holds each test row's furthest k-th distance over the candidates.
-    reach_slot = len(work) - 1
-    for first in range(0, n_test, LANES):
-        tile = tiles[first // LANES]
-        fill(work, np.intp(LISTS), len(work) - LISTS, np.inf)
-        for start in range(0, train.shape[1], CHUNK):
-            size = min(CHUNK, train.shape[1] - start)
-            if sign < 0:
-                _base_and_peak(work, start, size, tile, train, base, squared)
-            else:
-                rows = numbers[0, :size]
-                for j in range(size):
-                    rows[j] = start + j
-                fill(work, np.intp(BASE), size, 0.0)
-                _advance(work, np.intp(BASE), np.intp(BASE), rows, tile, train, base, 1.0, squared)
-            if sign < 0 and start == 0:
-                # Removing a column brings every row nearer, so the base's k-th distance bounds all.
-                store(
-                    work, (reach_slot, 0), first_limit(work, np.intp(BASE), size, np.intp(LISTS), k)
-                )
-            reach, counts = load(work, (reach_slot, 0), LANES) + 4 * margin, numbers[:, CHUNK]
-            for lane in range(LANES):
-                counts[lane] = 0
-            for j in range(size):
-                least = load(work, (BASE + j, 0), LANES)
-                if sign < 0:
-                    least = least - load(work, (OWN + j, 0), LANES)
-                near = as_bits(least <= reach)
-                while near:
-                    lane = lowest_bit(near)
-                    near &= near - 1
-                    numbers[lane, counts[lane]] = j
-                    counts[lane] += 1
-            for lane in range(min(LANES, n_test - first)):
-                if counts[lane] == 0:
-                    continue
-                rows, furthest = numbers[lane, : counts[lane]], zeros(np.float64, 1, LANES)
-                for group in range(n_groups):
-                    best = LISTS + (lane * n_groups + group) * depth
-                    test = load(test_changed, (first + lane, group * LANES), LANES)
-                    limit = ordered(
-                        load(work, (best + k - 1, 0), LANES),
-                        zeros(np.float64, 1, LANES) + work[reach_slot, lane],
-                    )[0]
-                    for at in range(0, len(rows), 32):
-                        part, hits, count, limit = rows[at : at + 32], 0, 0, limit + 3 * margin
-                        for place in range(len(part)):
-                            j = part[place]
-                            values = load(train_changed, (start + j, group * LANES), LANES)
-                            distance = work[np.uintp(BASE + j), lane] + sign * share(
-                                test, values, squared
-                            )
-                            store(work, (OWN + place, 0), distance)
-                            hits |= np.int64(as_bits(distance <= limit) != 0) << place
-                        while hits:
-                            place = lowest_bit(hits)
-                            hits &= hits - 1
-                            key = key_of(
-                                load(work, (OWN + place, 0), LANES), start + part[place], mask
-                            )
-                            store(work, (KEYS + count, 0), key)
-                            count += 1
-                        if count:
-                            sift(work, best, depth, count)
-                        limit = ordered(limit, load(work, (best + k - 1, 0), LANES))[0]
-                    furthest = ordered(furthest, limit)[1]
-                store(work, (KEYS, 0), furthest)
-                most = 0.0
-                for place in range(LANES):
-                    most = max(most, work[KEYS, place])
-                work[reach_slot, lane] = most
-        for lane in range(min(LANES, n_test - first)):
-            for subset in range(n_subsets):
-                best = LISTS + (lane * n_groups + subset // LANES) * depth
-                slots, place = slice(best, best + depth), subset % LANES
-                report(
-                    work[slots, place],
-                    bits[slots, place],
                     mask,
                     margins[subset],
                     rule,

@@ -102,7 +102,8 @@ class Subsets:
     @cached_property
     def compact(self) -> "Subsets":
         """The same subsets as places in `used`."""
-        return Subsets(*map(self.used.searchsorted, (self.base, self.changes)), self.bounds)
+        place = self.used.searchsorted
+        return Subsets(place(self.base), place(self.changes), self.bounds)
 
     @cached_property
     def n_changes(self) -> np.ndarray:

@@ -37,7 +37,7 @@ class Referee:
     ) -> np.ndarray:
         """Rewrites the rows in `doubt`. Returns the subsets that must go to the estimator."""
         unsure = np.zeros(len(subsets), bool)
-        for place in np.flatnonzero(doubt.any(axis=1)):
+        for place in np.flatnonzero(doubt.any(axis=1)).tolist():
             columns, rows = subsets[place], np.flatnonzero(doubt[place])
             if self.fold.prepared and len(columns) == 1:
                 # NumPy sums a lone column in another order, and a tie hangs on the last bit.
