@@ -1,4 +1,4 @@
-"""Figures as SVG, laid out by hand: matplotlib's layout engines draw everything twice.
+"""Figures as SVG, at fixed positions: matplotlib's layout engines draw everything twice.
 
 Text stays text, so the viewer's fonts draw any script. Its width here can only be an estimate.
 """
@@ -45,6 +45,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
     "axes.axisbelow": True,
+    "axes.titley": 1.0,
     "grid.color": "#e9ecf1",
     **{f"{axis}tick.{key}": MUTED for axis in "xy" for key in ("color", "labelcolor")},
     **{f"{axis}tick.labelsize": FONT - 1 for axis in "xy"},
@@ -108,9 +109,13 @@ class Canvas:
 
     def axes(self, left: float, top: float, right: float, bottom: float) -> Axes:
         across, down = self.width, self.height
-        return self.figure.add_axes(
+        axes = self.figure.add_axes(
             (left / across, 1 - bottom / down, (right - left) / across, (bottom - top) / down)
         )
+        # Otherwise matplotlib measures every tick again, to place labels that we do not use.
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_label_coords(0, 0)
+        return axes
 
     def chart(self, name: str, title: str, caption: str) -> Chart:
         stream = io.StringIO()

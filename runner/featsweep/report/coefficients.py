@@ -64,12 +64,15 @@ def _path(run: Run, board: Board, entry: Entry, wide: bool) -> list[Chart]:
     canvas, axes = plot(series, "penalty", "coefficient", wide, scale)
     axes.add_collection(LineCollection(others, colors=FAINT, linewidths=0.8, zorder=1))
     axes.autoscale_view()
-    zeros = int((weights[chosen] == 0).sum())
+    # The coefficients table of a wide data set has only the best features. This counts them all.
+    counts = run.table("penalties", "fold n_zero n_weights chosen", entry.ids[:1])
+    at_choice = counts[(counts["fold"] == ALL) & counts["chosen"]].iloc[-1]
+    zeros, total = int(at_choice["n_zero"]), int(at_choice["n_weights"])
     caption = sentences(
-        f"{zeros:,} of these {len(weights):,} weights are exactly zero at the chosen penalty."
+        f"{zeros:,} of the {total:,} weights are exactly zero at the chosen penalty."
         if zeros
         else "No weight is zero at the chosen penalty: the solution is not sparse.",
-        f"The largest {len(lines)} are drawn." * (len(lines) < len(weights)),
+        f"The largest {len(lines)} are drawn." * (len(lines) < total),
         "Other features are grey." * bool(others),
         "A feature has a line for each class or category." * features.has_duplicates,
     )

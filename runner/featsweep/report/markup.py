@@ -25,7 +25,7 @@ _TEX = str.maketrans(
         "*": "{*}",
         "’": "'",
         "±": r"$\pm$",
-        "–": "--",
+        "–": r"\textendash{}",
     }
 )
 
@@ -51,7 +51,7 @@ def latex(tables: Sequence[Table], legend: str) -> str:
         packages = "booktabs"
         before = [
             r"\begin{table}",
-            rf"\centering{tight}",
+            rf"\centering{tight}\setlength{{\belowcaptionskip}}{{6pt}}",
             caption,
             rf"\begin{{tabular}}{{{shape}}}",
         ]

@@ -39,7 +39,7 @@ def section(run: Run) -> Section:
 
 
 def _settings(run: Run) -> list[list[str]]:
-    """Each setting once, with all the values that it takes in the sweep."""
+    """Each setting that is not null, with all the values that it takes in the sweep."""
     parts: dict[str, dict[str, dict[str, None]]] = {}
     for job in run.manifest.jobs:
         for group, setting in job.config.items():
@@ -62,5 +62,5 @@ def _flat(setting: Any, key: str) -> Iterator[tuple[str, str]]:
     if isinstance(setting, dict):
         for name, value in setting.items():
             yield from _flat(value, f"{key}.{name}" if key else name)
-    else:
+    elif setting is not None:
         yield key, setting if isinstance(setting, str) else json.dumps(setting, ensure_ascii=False)

@@ -63,8 +63,6 @@ def rankings(run: Run) -> list[Ranking]:
     label = {
         row["a"]: run.method(jobs[row["job_a"]]) for row in run.comparisons if row["job_a"] in jobs
     }
-    if len(set(label.values())) < len(label):
-        label = {spelling: spelling for spelling in label}
     table = run.table("mean_ranks", "scope method n mean_rank")
     found = []
     for scope, rows in table.groupby("scope", sort=False) if run.comparisons else ():
@@ -114,7 +112,7 @@ def _blocks(run: Run, ranking: Ranking) -> list[Block]:
         f"The best {len(methods)} of {total} methods." * (total > len(methods)),
         f"A bar joins methods that the tests cannot tell apart at {ALPHA:.0%}: Friedman’s, then "
         "Wilcoxon’s with Holm’s correction." * every_pair,
-        "With so many, only the best was tested against the others, so no bars are drawn."
+        "With so many, only one was tested against the others, so no bars are drawn."
         * (not every_pair),
         ranking.verdict,
     )

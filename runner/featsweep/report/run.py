@@ -156,8 +156,15 @@ class Run:
                 raise InputError(f"{folder} has lost {name}.parquet. Restore it, or run it again.")
         # A live run writes the summary last, so it is read first: the rest are at least as new.
         rows = {row["job"]: row for row in self.records("summary", _SUMMARY)}
+        self._folds: dict[str, list[dict[str, Any]]] = {}
+        for fold in self.records("folds", _FOLDS):
+            self._folds.setdefault(fold["job"], []).append(fold)
         waiting = dict.fromkeys(_SUMMARY.split(), np.nan) | {"status": "unfinished", "metric": ""}
         self.summary = {job.job: rows.get(job.job, waiting) for job in self.manifest.jobs}
+        for job, row in self.summary.items():
+            # But a resumed run writes its tables afresh, and may not have replayed this job yet.
+            if row["status"] == "ok" and job not in self._folds:
+                self.summary[job] = waiting | {"metric": row["metric"]}
         self._estimators = {job.names["estimator"] for job in self.manifest.jobs}
         self.boards = self._boards()
         # These are written at the end, so a resumed run may hold those of its earlier end.
@@ -225,9 +232,6 @@ class Run:
         return name
 
     def _boards(self) -> list[Board]:
-        folds: dict[str, list[dict[str, Any]]] = {}
-        for fold in self.records("folds", _FOLDS):
-            folds.setdefault(fold["job"], []).append(fold)
         groups: dict[tuple[str, str], dict[str, list[Job]]] = {}
         for job in self.manifest.jobs:
             label = ", ".join([job.names["dataset"], *_settings(job, _names_board)])
@@ -235,15 +239,15 @@ class Run:
             methods.setdefault(self.method(job), []).append(job)
         boards = []
         for (label, metric), methods in groups.items():
-            entries = [self._entry(*method, folds) for method in methods.items()]
+            entries = [self._entry(*method) for method in methods.items()]
             boards.append(Board(label, metric, sorted(entries, key=_standing)))
         return boards
 
-    def _entry(self, label: str, jobs: list[Job], folds: dict[str, list[dict[str, Any]]]) -> Entry:
+    def _entry(self, label: str, jobs: list[Job]) -> Entry:
         jobs = [job for job in jobs if self.summary[job.job]["status"] == "ok"] or jobs
         rows = [self.summary[job.job] for job in jobs]
         means = {key: sum(row[key] for row in rows) / len(rows) for key in _MEANS.split()}
-        own = [fold for job in jobs for fold in folds.get(job.job, ())]
+        own = [fold for job in jobs for fold in self._folds.get(job.job, ())]
         outer, whole = ([f for f in own if (f["fold"] == ALL) == side] for side in (False, True))
         return Entry(label, jobs, rows[0] | means, outer, whole)
 
@@ -256,7 +260,7 @@ def _standing(entry: Entry) -> tuple[Any, ...]:
 
 
 def _names_board(key: str) -> bool:
-    return key.partition(".")[0] in ("dataset", "evaluation", "scoring", "experiment")
+    return key.partition(".")[0] in ("dataset", "evaluation", "scoring")
 
 
 def _settings(job: Job, wanted: Callable[[str], bool]) -> list[str]:

@@ -18,7 +18,8 @@ def lead(run: Run, board: Board) -> str:
     else:
         margin = f"ahead of {second.label} at {board.number(second.score)}."
         if not math.isnan(p):
-            margin += f" That lead {'is clear' if p < ALPHA else 'may be luck'} ({p_equals(p)})."
+            verdict = "is clear" if p < ALPHA else "may be luck"
+            margin += f" That lead {verdict} (adjusted {p_equals(p)})."
     return f"It scores best of {len(others) + 1} methods, {margin} {WINNERS_CURSE}"
 
 
@@ -31,7 +32,7 @@ def against_baselines(run: Run, board: Board) -> str:
         doubt = ""
     else:
         verdict = "is a clear difference" if p < ALPHA else "may be luck"
-        doubt = f", which {verdict} (corrected t-test, {p_equals(p)})"
+        doubt = f", which {verdict} (adjusted {p_equals(p)})"
     side = f"{_margin(board, abs(gain))} {'above' if gain > 0 else 'below'}"
     return sentences(
         "Selection scores the same as all features." * (abs(gain) < TIE),

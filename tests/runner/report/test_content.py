@@ -117,7 +117,7 @@ def test_both_coefficient_paths_of_both_problems(report_of):
     svg = report.figures["coefficients-redundant_linear-n_informative-4-l1"]
     assert heights(svg, COLOURS[0]) == pytest.approx(largest["coefficient"], abs=1e-5)
     text = report.text("Coefficient paths")
-    assert f"{(weights == 0).sum()} of these 20 weights are exactly zero" in text
+    assert f"{(weights == 0).sum()} of the 20 weights are exactly zero" in text
     assert text.count("not sparse") == 3
     assert "critical-difference" not in report.figures
 

@@ -73,6 +73,19 @@ def test_a_run_that_has_only_just_begun(copy_of, read_report):
     assert not report.figures
 
 
+def test_a_resumed_run_caught_between_two_tables(copy_of, read_report):
+    folder = copy_of("sweep")
+    for name in ("folds", "features", "frequency", "path"):
+        pd.read_parquet(folder / f"{name}.parquet").query("dataset == 'iris'").to_parquet(
+            folder / f"{name}.parquet"
+        )
+    edit_manifest(folder, lambda manifest: manifest.update(status="running"))
+    report = read_report(folder)
+    assert "3 of 12 jobs finished" in report.answer
+    assert "univariate: unfinished" in report.text("Leaderboard")
+    assert "Across data sets" not in report.sections
+
+
 def test_only_its_own_outdated_figures_are_removed(copy_of):
     figures = copy_of("wine_sbs") / "figures"
     shutil.copy(figures / "size-wine-sbs.svg", figures / "my copy.svg")

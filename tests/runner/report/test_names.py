@@ -58,6 +58,8 @@ def test_latex_escapes():
     text = latex(one_cell("$x$ a_b|c\\d 5% 纹理\n--"), "")
     assert r"\$x\$ a\_b\textbar{}c\textbackslash{}d 5\% 纹理 -{\kern0pt}- \\" in text
     assert "XeLaTeX" in text
+    numbers = Table([Column("a"), Column("b"), Column("c")], [["-1.5 ± 2", "–", "< 0.001"]])
+    assert r"$-$1.5 $\pm$ 2 & \textendash{} & \textless{} 0.001" in latex([numbers], "")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
