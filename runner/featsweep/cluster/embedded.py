@@ -33,7 +33,7 @@ class Embedded:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | single | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C goes to the driver alone, which then ends these.
+            process_group=0,  # Ctrl-C goes to the driver alone, which then ends these.
         )
 
     def contact(self) -> dict[str, Any]:

@@ -77,6 +77,10 @@ class DaskExecutor(Executor):
         task = Task.of(function, shared, pack)
         return asyncio.run_coroutine_threadsafe(self._complete(task), self._loop)
 
+    def fail(self, error: ClusterError) -> None:
+        """Makes every task, waiting or to come, raise `error`."""
+        self._roster.failure = error
+
     def close(self) -> None:
         async def abandon() -> None:
             self._watching.cancel()

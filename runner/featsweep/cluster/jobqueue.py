@@ -7,8 +7,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 from typing import Any
 
 import dask
@@ -16,7 +18,40 @@ from distributed import Adaptive, Security
 
 from featsweep.cluster.executor import DaskExecutor
 from featsweep.config.schema import ClusterConfig
+from featsweep.errors import ClusterError
 from featsweep_algorithms.core.errors import InputError
+
+#: A job whose workers have all been away this long has ended, as at its walltime.
+LOST_SECONDS = 10
+
+
+class _ToDemand(Adaptive):
+    """Tasks wait in the driver, so the scheduler's own estimate would never ask for workers."""
+
+    def __init__(self, executor: DaskExecutor, cores: int, cluster: Any, **options: Any) -> None:
+        super().__init__(cluster, **options)
+        self._executor, self._cores, self._queue = executor, cores, cluster
+        self._last_seen: dict[str, float] = {}
+
+    async def target(self) -> int:
+        # Dask replaces a lost job only if it had a single worker.
+        now, present = monotonic(), self.observed
+        for job, spec in list(self._queue.worker_spec.items()):
+            if any(f"{job}{suffix}" in present for suffix in spec.get("group", [""])):
+                self._last_seen[job] = now
+            elif now - self._last_seen.get(job, now) > LOST_SECONDS:
+                del self._last_seen[job]
+                await self._queue.scale_down([job])
+        return math.ceil(self._executor.demand / self._cores) * self._cores
+
+    async def scale_up(self, n: int) -> None:
+        await super().scale_up(n)
+        try:
+            await self._queue
+        except (RuntimeError, ValueError) as error:
+            if not self.observed:
+                said = " ".join(str(error).rpartition("stderr:")[2].split())
+                self._executor.fail(ClusterError(f"The queue refused the job: {said or error}"))
 
 
 @dataclass
@@ -38,15 +73,8 @@ class Queue:
 
     def follow(self, executor: DaskExecutor) -> None:
         """Asks for as many jobs as the waiting tasks can fill, and returns those left idle."""
-        cores = self.config.cores
-
-        # Tasks wait in the driver, so the scheduler's own estimate would never ask for more.
-        class ToDemand(Adaptive):
-            async def target(self) -> int:
-                return math.ceil(executor.demand / cores) * cores
-
         self.cluster.adapt(
-            ToDemand,
+            partial(_ToDemand, executor, self.config.cores),
             minimum_jobs=self.config.min_jobs,
             maximum_jobs=self.config.max_jobs,
             wait_count=30,  # seconds of idleness: a place in the queue is slow to get back

@@ -99,7 +99,7 @@ class Roster:
         """Follows the cluster until it is cancelled, or the cluster is beyond waiting for."""
         answered = staffed = monotonic()
         try:
-            while True:
+            while not self.failure:
                 try:
                     asking = self._client.scheduler.ncores()
                     self._update(await asyncio.wait_for(asking, self._wait))
@@ -117,7 +117,7 @@ class Roster:
                 elif answered - staffed >= self._wait:
                     raise ClusterError(
                         f"The cluster has had no usable worker for {self._wait:g} s "
-                        "(cluster.wait). Start some with `dask worker`."
+                        "(cluster.wait). Check that `dask worker` runs and can reach the scheduler."
                     )
                 await asyncio.sleep(POLL_SECONDS if self.members else POLL_SECONDS / 4)
         except ClusterError as failure:

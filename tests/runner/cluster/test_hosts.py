@@ -106,7 +106,7 @@ PartitionName=main Nodes=ALL Default=YES State=UP
 
 
 @pytest.mark.skipif(not shutil.which("slurmctld"), reason="needs SLURM and munge")
-def test_a_real_slurm_queue_grows_behind_tls_and_is_left_empty(new_host, processes, run, tmp_path):
+def test_a_real_slurm_queue_is_filled_refilled_and_left_empty(new_host, processes, run, tmp_path):
     name, inside = new_host()
     # SLURM resolves no address on a host whose only one is 127.0.0.1.
     ip("-n", name, "address", "add", "127.0.0.2/8", "dev", "lo")
@@ -128,11 +128,19 @@ def test_a_real_slurm_queue_grows_behind_tls_and_is_left_empty(new_host, process
 
     until(lambda: "idle" in ask("sinfo"), 60)
     search = [*SEARCH, *centroid(seconds=0.1, log=log)]
-    queue = ["cluster=slurm", "cluster.host=127.0.0.1", "cluster.cores=1", "cluster.max_jobs=2"]
+    queue = ["cluster=slurm", "cluster.host=127.0.0.1", "cluster.cores=2", "cluster.max_jobs=1"]
     queue += ["cluster.memory=2GB", "cluster.wait=180"]
-    done = command(*search, *queue, f"out={tmp_path / 'r'}", prefix=inside)
-    assert done.returncode == 0, done.stderr
-    assert len({process for process, _, _ in fits(log)}) == 2
+    refused = command(
+        *search, *queue, "cluster.queue=none", f"out={tmp_path / 'no'}", prefix=inside
+    )
+    assert "The queue refused the job: sbatch: error: invalid partition" in refused.stderr
+
+    driver = processes.featsweep(*search, *queue, f"out={tmp_path / 'r'}", prefix=inside)
+    until(lambda: len({process for process, _, _ in fits(log)}) == 2 or driver.poll() is not None)
+    ask("scancel", "--me")  # As at the end of a job's walltime.
+    said = driver.communicate(timeout=300)[1]
+    assert driver.returncode == 0, said
+    assert len({process for process, _, _ in fits(log)}) == 4
     assert all("tls://" in file.read_text() for file in (tmp_path / "r/logs").glob("*.err"))
     assert not list((tmp_path / "r").rglob(".dask-jobqueue*"))
     until(lambda: not ask("squeue", "--noheader"), 60)
@@ -146,7 +154,7 @@ def test_other_queues_get_a_script_that_starts_workers(kind, submit, tmp_path):
     programs = tmp_path / "bin"
     programs.mkdir()
     scripts = {
-        submit: f'cat "$@" >> {tmp_path}/scripts; sh -c "$(cat "$@")" >/dev/null 2>&1 & echo $!',
+        submit: f'cat "$@" > {tmp_path}/script; sh {tmp_path}/script >/dev/null 2>&1 & echo $!',
         "qdel": "pid=$1; kill $(cat /proc/$pid/task/$pid/children) $pid",
         "bkill": 'qdel "$@"',
         "lsid": "echo LSF 10.1",
@@ -159,6 +167,6 @@ def test_other_queues_get_a_script_that_starts_workers(kind, submit, tmp_path):
     job = ["k=1", "selector=univariate", "evaluation=none", "report=false", f"out={tmp_path / 'r'}"]
     done = command(*job, *queue, "cluster.queue=short", "cluster.wait=120", prefix=path)
     assert done.returncode == 0, done.stderr
-    script = (tmp_path / "scripts").read_text()
+    script = (tmp_path / "script").read_text()
     assert {"pbs": "#PBS", "sge": "#$", "lsf": "#BSUB"}[kind] + " -q short" in script
     assert "tls://127.0.0.1" in script
