@@ -9,6 +9,7 @@ import sys
 from time import perf_counter
 
 import numpy as np
+import psutil
 from joblib import cpu_count
 from mlxtend.feature_selection import SequentialFeatureSelector
 from scipy.io import loadmat
@@ -119,15 +120,16 @@ def general():
 
 
 def alone(case, selector, X, y):
-    """The time, and how far the search pushed the process's peak memory."""
+    """The time, and how far the search pushed peak memory, with any helper processes."""
     SequentialSelector(n_features_to_select=29, direction="backward").fit(*CANCER)
-    before, start = resource.getrusage(resource.RUSAGE_SELF), perf_counter()
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, perf_counter()
     selector.fit(X, y)
-    seconds, after = perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF)
+    seconds = perf_counter() - start
     count = sum(len(batch) for batch in selector.candidate_batches())
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    megabytes = (after.ru_maxrss - before.ru_maxrss) / (1e6 if sys.platform == "darwin" else 1e3)
-    row(case, f"{count:,}", f"{seconds:.0f} s", f"{cpu:.0f} s", f"{megabytes:.0f} MB")
+    grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    helpers = sum(child.memory_info().rss for child in psutil.Process().children())
+    size = grown * (1 if sys.platform == "darwin" else 1024) + helpers
+    row(case, f"{count:,}", f"{seconds:.0f} s", f"{size / 1e6:.0f} MB")
     print("Selected:", selector.get_support(indices=True).tolist(), "scoring", selector.score_)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,8 +35,9 @@ class FastScorer(Shared):
 
     @property
     def releases_gil(self) -> bool:  # type: ignore[override]
-        """True until its models have spent a while asking scikit-learn about ties."""
-        return sum(self._seconds_with_gil) < 0.1
+        """True unless its models spend much of their time asking scikit-learn about ties."""
+        with_gil, in_all = self._seconds
+        return bool(with_gil < max(0.1, in_all / 3))
 
     @property
     def plan(self) -> Plan:
@@ -104,13 +106,14 @@ class FastScorer(Shared):
             built, block = build(*recipe, block.used), block.compact
         if built is None:
             return np.nan
-        before, scores = built.model.seconds_with_gil, built.score(block)
-        self._seconds_with_gil[fold] += built.model.seconds_with_gil - before
+        before = np.array([built.model.seconds_with_gil, perf_counter()])
+        scores = built.score(block)
+        self._seconds[:] += [built.model.seconds_with_gil, perf_counter()] - before
         return scores
 
     @lazy
-    def _seconds_with_gil(self) -> list[float]:
-        return [0.0] * len(self.scorer.folds)
+    def _seconds(self) -> np.ndarray:
+        return np.zeros(2)
 
     @lazy
     def _edges(self) -> np.ndarray:

@@ -24,7 +24,7 @@ class Solved(NamedTuple):
 class Gram:
     """`gram` is columns by columns, `sides` is outputs by columns, and `test` is rows by columns.
 
-    `ignored` columns get no coefficient. Projections start from `level`.
+    `ignored` columns get no coefficient. Projections start from `level`, a column of outputs.
     """
 
     def __init__(
@@ -33,9 +33,9 @@ class Gram:
         sides: np.ndarray,
         test: np.ndarray,
         ignored: np.ndarray,
-        level: float = 0.0,
+        level: Any = 0.0,
     ) -> None:
-        self.variances, self.level = gram.diagonal(), float(level)
+        self.variances, self.level = gram.diagonal(), level
         flat = ~(self.variances > 1e-200)
         self.scale = np.where(ignored | flat, 0, self.variances**-0.5)
         self.gram = gram * self.scale * self.scale[:, None]

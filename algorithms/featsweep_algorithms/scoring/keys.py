@@ -79,6 +79,12 @@ def key_of(distance: Any, row: int, mask: int) -> Any:
 
 
 @step
+def widened(distance: Any, margin: float, mask: int, times: float) -> Any:
+    """`distance` plus `times` its doubt: `margin`, a short sum's rounding, and the tag's bits."""
+    return distance * (1 + times * (4 * mask + 512) * 2.0**-52) + times * margin
+
+
+@step
 def fill(work: Any, start: int, count: int, value: float) -> None:
     for slot in range(start, start + count):
         store(work, (slot, 0), zeros(np.float64, 1, LANES) + value)
@@ -134,6 +140,7 @@ def report(
         found[subset, row, place] = tags[place] & mask
     for place in range(distances.shape[2]):
         distances[subset, row, place] = keys[place]
+    margin = widened(keys[k - 1], margin, mask, 1.0) - keys[k - 1]
     if keys[k] <= keys[k - 1] + margin:
         doubt[subset, row] = not _is_harmless(keys, tags, mask, k, margin, rule[0], rule[1])
 

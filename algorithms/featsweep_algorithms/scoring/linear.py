@@ -51,34 +51,39 @@ class LeastSquares(_GramModel):
         )
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
-        total = len(fold.y) if fold.weights is None else fold.weights.sum()
-        shares = np.full(len(fold.y), 1 / total) if fold.weights is None else fold.weights / total
-        means, self.level = shares @ fold.train, shares @ fold.y
+        y = fold.y[None]
+        if fold.n_classes:
+            # RidgeClassifier regresses on +1 for a class and -1 for the rest.
+            y = np.where(y == np.arange(fold.n_classes == 2, fold.n_classes)[:, None], 1.0, -1.0)
+        self.n_train = len(fold.y)
+        total = self.n_train if fold.weights is None else fold.weights.sum()
+        shares = np.full(self.n_train, 1 / total) if fold.weights is None else fold.weights / total
+        means, levels = shares @ fold.train, (y @ shares)[:, None]
         ignored = np.zeros(len(means), bool)
         if not estimator.fit_intercept:
-            means, self.level = 0 * means, 0.0
+            means, levels = 0 * means, 0 * levels
         elif not hasattr(estimator, "alpha"):
             ignored = _exact_constants(fold) | fold.spare
-        centred, y = np.subtract(fold.train, means, out=fold.train), fold.y - self.level
-        sides, self.spread = (y * shares) @ centred, np.sqrt(shares @ y**2)
+        centred, test = (np.subtract(part, means, out=part) for part in (fold.train, fold.test))
+        sides = ((y - levels) * shares) @ centred
+        self.level, self.spread = np.abs(levels).max(), np.sqrt((y - levels) ** 2 @ shares).max()
         if fold.weights is not None:
             centred *= np.sqrt(fold.weights)[:, None]
         self.ridge = getattr(estimator, "alpha", 0) / total
         gram = centred.T @ centred / total + self.ridge * np.eye(len(means))
-        self.gram = Gram(
-            gram, sides[None], np.subtract(fold.test, means, out=fold.test), ignored, self.level
-        )
+        self.gram = Gram(gram, sides, test, ignored, levels)
         self.offsets = means * self.gram.scale
-        self.n_train = len(y)
         # LinearRegression drops singular values below this share of the largest.
         self.cutoff = 1e-12 if hasattr(estimator, "alpha") else max(estimator.tol, 1e-12)
 
     def predict(self, subsets: Subsets, response: Response) -> Prediction | None:
+        if response == "probabilities":
+            return None
         solved = self.gram.solve(subsets)
         total = subsets.touched(self.gram.variances)
         # The estimator works on unscaled columns, so it meets the condition of those.
         condition = solved.inflation * total * subsets.peaks(self.gram.scale**2)
-        error = self._error(subsets, solved.inflation, self.spread) + 4 * EPS * abs(self.level)
+        error = self._error(subsets, solved.inflation, self.spread) + 4 * EPS * self.level
         if self.ridge:
             # With more columns than rows, Ridge solves the dual problem.
             dual = subsets.sizes > self.n_train
@@ -86,6 +91,8 @@ class LeastSquares(_GramModel):
         else:
             error += EPS * self.spread * np.sqrt(condition)
         unsure = ~(condition * self.cutoff**2 < 0.5)
+        if response != "values":
+            return from_logits(solved.projections, error[:, None], unsure, response)
         return Prediction(solved.projections[:, 0], error[:, None], unsure)
 
 

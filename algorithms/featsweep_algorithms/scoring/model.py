@@ -20,6 +20,7 @@ _MODELS = {
     "KNeighborsRegressor": ("neighbors", "Neighbors"),
     "LinearRegression": ("linear", "LeastSquares"),
     "Ridge": ("linear", "LeastSquares"),
+    "RidgeClassifier": ("linear", "LeastSquares"),
     "LinearDiscriminantAnalysis": ("linear", "Discriminant"),
     "GaussianNB": ("bayes", "NaiveBayes"),
     "LogisticRegression": ("logistic", "Logistic"),

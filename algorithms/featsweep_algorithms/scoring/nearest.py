@@ -23,6 +23,7 @@ from featsweep_algorithms.scoring.keys import (
     key_of,
     report,
     sift,
+    widened,
     workspace,
 )
 from featsweep_algorithms.scoring.steps import find_step
@@ -134,7 +135,7 @@ def _find_any(
                 limit = load(work, (best + k - 1, 0), LANES)
                 if start == 0:
                     limit = first_limit(work, own, len(rows), best, k)
-                limit = limit + 2 * margins[subset]
+                limit = widened(limit, margins[subset], mask, 2.0)
                 for j in range(len(rows)):
                     picked[np.uintp(count)] = j
                     count += as_bits(load(work, (own + j, 0), LANES) <= limit) != 0

@@ -73,9 +73,7 @@ class Neighbors(Model):
     def predict(self, subsets: Subsets, response: Response) -> Prediction | None:
         if len(self.fold.train) < self.k:
             return None
-        # Rounding here and in scikit-learn, and the low bits that hold a row's number.
-        rounding = 4 * EPS * (len(subsets.base) + subsets.n_changes + 4 + len(self.y))
-        margins = rounding * subsets.touched(self.reach) + 1e-280
+        margins = self._margins(subsets)
         if self.weighted:
             return self._weighted(subsets, response, margins)
         n_rivals = self.fold.n_classes if response == "labels" else 0
@@ -92,6 +90,16 @@ class Neighbors(Model):
         shares = self._votes(found, np.ones(found.shape)) / self.k
         return Prediction(shares[:, -1] if response == "ranks" else shares, unsure=unsure)
 
+    def _margins(self, subsets: Subsets) -> np.ndarray:
+        """How far our distances and scikit-learn's may differ, however small they are."""
+        n_terms = len(subsets.base) + subsets.n_changes
+        margins = 4 * EPS * (n_terms + 4) * subsets.touched(self.reach)
+        if self.referee.is_direct:
+            # Where neither side subtracts sums, a short one is accurate relative to itself.
+            direct = ~self.referee.is_brute(subsets.sizes) & (subsets.sizes == n_terms)
+            margins[direct & (n_terms <= 64)] = 0
+        return margins + 1e-280
+
     def _votes(self, found: np.ndarray, weights: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(found), self.fold.n_classes, found.shape[1]))
         polls.tally(found, weights, self.fold.y, votes)
@@ -101,7 +109,8 @@ class Neighbors(Model):
         fold = self.fold
         found, distances, doubt = self.finder.find(subsets, margins, 0, measured=True)
         allowed = _VOTE_ERROR if response == "labels" else _WEIGHT_ERROR
-        rough = distances[:, :, 0] < margins[:, None] * (4 / allowed)
+        allowed -= 4 * EPS * self.finder.mask
+        rough = distances[:, :, 0] * allowed < 4 * margins[:, None]
         if rough.any():
             expands = self.referee.is_brute(subsets.sizes) & self.squared
             polls.measure(

@@ -26,6 +26,7 @@ from featsweep_algorithms.scoring.keys import (
     share,
     sift,
     step,
+    widened,
 )
 
 #: A list's limit is tightened after this many rows.
@@ -121,7 +122,8 @@ def find_step(
                     numbers[0, j] = start + j
                 fill(work, shared, size, 0.0)
                 advance(work, shared, shared, numbers[0, :size], tile, train, base, 1.0, squared)
-            _shortlist(work, size, load(work, (reach, 0), LANES) + 4 * margin, sign < 0, numbers)
+            outermost = widened(load(work, (reach, 0), LANES), margin, mask, 4.0)
+            _shortlist(work, size, outermost, sign < 0, numbers)
             for lane in range(n_lanes):
                 rows = numbers[lane, : numbers[lane, CHUNK]]
                 if len(rows) == 0:
@@ -133,7 +135,8 @@ def find_step(
                     bound = zeros(np.float64, 1, LANES) + work[reach, lane]
                     limit, _ = ordered(load(work, (best + k - 1, 0), LANES), bound)
                     for at in range(0, len(rows), _STRIDE):
-                        part, hits, loose = rows[at : at + _STRIDE], 0, limit + 3 * margin
+                        part, hits = rows[at : at + _STRIDE], 0
+                        loose = widened(limit, margin, mask, 3.0)
                         for place in range(len(part)):
                             values = load(
                                 train_changed, (start + part[place], group * LANES), LANES

@@ -26,6 +26,8 @@ class Referee:
         self.fold, self.squared = fold, squared
         self.k, self.leaf_size = estimator.n_neighbors, estimator.leaf_size
         self.estimator = estimator
+        #: Whether a tree search compares just the distances between the values that we have.
+        self.is_direct = estimator.algorithm != "ball_tree" and not fold.prepared
         self.seconds = 0.0
         self.metric = "euclidean" if squared else "manhattan"
 

@@ -11,7 +11,7 @@ import pytest
 from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -61,8 +61,8 @@ def neighbours(pick):
 
 
 def least_squares(pick):
-    ridge = Ridge(pick(1, 1e-6, 100, 0), solver=pick("auto", "svd"))
-    return pick(LinearRegression(), ridge).set_params(fit_intercept=pick(True, True, False))
+    ridge = pick(Ridge, RidgeClassifier)(pick(1, 1e-6, 100, 0), solver=pick("auto", "svd"))
+    return pick(LinearRegression(), ridge, ridge).set_params(fit_intercept=pick(True, True, False))
 
 
 def logistic(pick):
@@ -125,7 +125,8 @@ def draw_case(family, kind, pick, n_rows, width):
     if is_classifier(estimator):
         n_classes = pick(2, 2, 3, 4)
         y = np.digitize(signal, np.quantile(signal, np.arange(1, n_classes) / n_classes))
-        common = ["accuracy", "balanced_accuracy", "f1_macro", "neg_log_loss", "roc_auc_ovr"]
+        common = ["accuracy", "balanced_accuracy", "f1_macro"]
+        common += ["neg_log_loss", "roc_auc_ovr"] * hasattr(estimator, "predict_proba")
         scoring = pick(None, *common, *["roc_auc", "f1"] * (n_classes == 2))
     else:
         y = signal * pick(1, 1, 1e6, 1e-6) + pick(0, 0, 1e4)
