@@ -5,6 +5,7 @@ again after a crash, in milliseconds. It ends them all when its standard input c
 """
 
 import asyncio
+import gc
 import json
 import multiprocessing
 import os
@@ -146,11 +147,17 @@ def supervise(workers: int | None, threads: int, dashboard: int | None) -> None:
 
 def _preload() -> None:
     import sklearn.neighbors  # noqa: F401
+    from numba.core.registry import cpu_target
 
     import featsweep.cluster.task
     import featsweep.experiment.attempt
     import featsweep.experiment.stages  # noqa: F401
 
+    # numba does this at the first call of any kernel, cached or not, and it takes most of a second.
+    cpu_target.target_context.refresh()
+    gc.freeze()
+
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # As in the command: the default wastes a tenth of start-up.
     supervise(**json.loads(sys.argv[1]))

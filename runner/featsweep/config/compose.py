@@ -9,20 +9,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hydra import compose, initialize_config_module
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError
 
+from featsweep.config.loader import Loader, swept_values
 from featsweep.config.schema import RUN_KEYS
 from featsweep_algorithms.core.errors import InputError, suggest
 
 MOST_JOBS = 100_000
 _PREFILTER = "selector@prefilter"
+_GROUPS = ("dataset", "selector", _PREFILTER, "estimator", "evaluation", "cluster", "experiment")
+_NO_LAUNCHER = (
+    "featsweep runs all jobs together on Dask, with no Hydra launcher or sweeper: "
+    "use cluster=..., -m, out=... and --config-dir."
+)
 
 
 @dataclass
@@ -37,8 +40,8 @@ def compose_all(
     overrides: Sequence[str], multirun: bool, config_dir: Path | None
 ) -> list[Composed]:
     """Hydra's launcher runs one job at a time, so only its composing and syntax are used."""
-    with _hydra(config_dir), _plain_errors():
-        composer = _Composer()
+    with _plain_errors():
+        composer = _Composer(config_dir)
         given = [composer.parse(text) for text in overrides]
         if not multirun and (sweep := next((o for o in given if o.is_sweep_override()), None)):
             raise InputError(
@@ -56,17 +59,9 @@ def compose_all(
 
 
 class _Composer:
-    def __init__(self) -> None:
-        self._loader = GlobalHydra.instance().config_loader()
-        self._parser = OverridesParser.create(self._loader)
-        self._composed: dict[tuple[str, ...], tuple[DictConfig, DictConfig]] = {}
-        self._groups: dict[str, list[str]] = {}
-
-    def options(self, key: str) -> list[str]:
-        group = key.partition("@")[0]
-        if group not in self._groups:
-            self._groups[group] = [] if "." in group else self._loader.get_group_options(group)
-        return self._groups[group]
+    def __init__(self, config_dir: Path | None) -> None:
+        self._loader = Loader(config_dir)
+        self._composed: dict[tuple[str, ...], tuple[DictConfig, dict[str, Any]]] = {}
 
     def parse(self, text: str) -> Override:
         key, equals, value = text.partition("=")
@@ -77,36 +72,30 @@ class _Composer:
             # Hydra's grammar takes letters beyond ASCII only inside quotes.
             value = re.sub(r"[^,\[\]]+", _quoted_if_needed, value)
         try:
-            [override] = self._parser.parse_overrides([key + equals + value])
+            override = self._loader.parse(key + equals + value)
         except (OverrideParseException, HydraException):
             raise InputError(
                 f"Cannot read {text!r}. Quote text inside the argument, as in \"{key}='a (1)'\"."
             ) from None
-        if override.is_hydra_override() and _key(override) != "hydra.searchpath":
-            raise InputError(
-                f"{_key(override)} is not used: featsweep runs all jobs together on Dask, with no "
-                "Hydra launcher or sweeper. Use cluster=..., -m and out=... instead."
-            )
+        if override.is_hydra_override():
+            raise InputError(f"{_key(override)} is not used. {_NO_LAUNCHER}")
         return override
 
     def sweep_in_files(self, given: list[Override]) -> list[Override]:
-        _, hydra = self._compose([self._text(o) for o in given if _key(o) in _SOURCES])
-        for part in ("launcher", "sweeper"):
-            if hydra.runtime.choices[f"hydra/{part}"] != "basic":
-                raise InputError(f"featsweep runs jobs on Dask itself: remove hydra/{part}.")
-        return [self.parse(f"{key}={value}") for key, value in (hydra.sweeper.params or {}).items()]
+        config, _ = self._loader.compose([self._text(o) for o in given if _key(o) == "experiment"])
+        params = OmegaConf.select(config, "hydra.sweeper.params") or {}
+        return [self.parse(f"{key}={value}") for key, value in params.items()]
 
     def job(self, fixed: list[Override], point: dict[str, Any]) -> Composed:
-        groups = {key: value for key, value in point.items() if self.options(key)}
+        groups = {key: value for key, value in point.items() if self._loader.options(key)}
         texts = [self._choice(key, value) for key, value in groups.items()]
-        config, hydra = self._compose([*texts, *map(self._text, fixed)])
+        config, chosen = self._compose([*texts, *map(self._text, fixed)])
         if len(groups) < len(point):
-            # Composing takes ten times as long as copying, so jobs with the same files share it.
             config = copy.deepcopy(config)
             for key in (key for key in point if key not in groups):
                 OmegaConf.update(config, key, point[key], force_add=True)
         settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        choices = {_short(key): name for key, name in hydra.runtime.choices.items()}
+        choices = {_short(key): name for key, name in chosen.items()}
         return Composed(settings, choices, {_short(key): value for key, value in point.items()})
 
     def _text(self, override: Override) -> str:
@@ -115,7 +104,7 @@ class _Composer:
             raise InputError(f"{key} cannot be swept. Run each one on its own.")
         if override.is_delete():
             return str(override.input_line)
-        if self.options(key):
+        if self._loader.options(key):
             added = override.is_add() and key not in _GROUPS
             return "+" * added + self._choice(key, override.value())
         # The schema refuses unknown keys, with a better message than Hydra's, and needs no +.
@@ -124,24 +113,17 @@ class _Composer:
     def _choice(self, group: str, option: Any) -> str:
         if option is None and group in (_PREFILTER, "experiment"):
             return f"{group}=null"
-        if option not in self.options(group):
-            hint = suggest(str(option), self.options(group))
+        if option not in self._loader.options(group):
+            hint = suggest(str(option), self._loader.options(group))
             raise InputError(f"There is no {_short(group)}={option}. {hint}")
         return f"{group}={option}"
 
-    def _compose(self, texts: list[str]) -> tuple[DictConfig, DictConfig]:
+    def _compose(self, texts: list[str]) -> tuple[DictConfig, dict[str, Any]]:
         if tuple(texts) not in self._composed:
-            config = compose("config", texts, return_hydra_config=True)
-            with open_dict(config):
-                hydra = config._get_node("hydra")
+            config, _ = self._composed[tuple(texts)] = self._loader.compose(texts)
+            if "hydra" in config:
                 del config["hydra"]
-            assert isinstance(hydra, DictConfig)
-            self._composed[tuple(texts)] = config, hydra
         return self._composed[tuple(texts)]
-
-
-_SOURCES = ("experiment", "hydra.searchpath")
-_GROUPS = ("dataset", "selector", _PREFILTER, "estimator", "evaluation", "cluster", "experiment")
 
 
 def _key(override: Override) -> str:
@@ -163,40 +145,13 @@ def _values(sweep: Override) -> list[Any]:
         raise InputError(f"{key} cannot be swept: all jobs share one cluster and one run folder.")
     if not sweep.is_discrete_sweep():
         raise InputError(f"{sweep.input_line} needs an adaptive sweeper. Use a list or range().")
-    values = list(itertools.islice(sweep.sweep_iterator(), MOST_JOBS + 1))
-    if sweep.value_type and sweep.value_type.name == "GLOB_CHOICE_SWEEP":
+    values = swept_values(sweep, MOST_JOBS + 1)
+    if sweep.value_type == ValueType.GLOB_CHOICE_SWEEP:
         # These are blank forms to fill in, not options that run as they are.
         values = [value for value in values if value not in ("custom", "file")]
     if not values:
         raise InputError(f"{sweep.input_line} matches nothing.")
-    return [Override._convert_value(value) for value in values]
-
-
-@contextmanager
-def _hydra(config_dir: Path | None) -> Iterator[None]:
-    # The caller may be a Hydra application itself, whose state is put back afterwards.
-    theirs, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
-    try:
-        with initialize_config_module("featsweep.conf", version_base="1.3"):
-            if config_dir:
-                _add_folder(config_dir)
-            yield
-    finally:
-        GlobalHydra.instance().hydra = theirs
-
-
-def _add_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        raise InputError(f"--config-dir: there is no folder {folder}.")
-    if (folder / "config.yaml").exists():
-        raise InputError(
-            f"{folder / 'config.yaml'} would hide featsweep's own. Move it to experiment/NAME.yaml "
-            "in that folder, start it with `# @package _global_`, and run experiment=NAME."
-        )
-    loader: Any = GlobalHydra.instance().config_loader()
-    # First in the path, so that a user's file is never silently hidden by one of ours.
-    loader.get_search_path().prepend("command line", f"file://{folder.resolve()}")
-    loader.repository.initialize_sources(loader.get_search_path())
+    return values
 
 
 @contextmanager
@@ -209,4 +164,6 @@ def _plain_errors() -> Iterator[None]:
         raise InputError(str(error).splitlines()[0]) from None
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         message = " ".join(f"{error} {error.__cause__ or ''}".split())
+        if "override 'hydra/" in message:
+            message = _NO_LAUNCHER
         raise InputError(message.partition(" full_key:")[0][:400]) from None

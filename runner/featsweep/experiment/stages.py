@@ -3,7 +3,7 @@
 A step's result is plain data, so it can run whole on a worker, and the journal can keep it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 from featsweep_algorithms.scoring import SubsetScorer
 
+_BUNDLE_BYTES = 1 << 21
 Result = dict[str, Any]
 #: Takes a function that gives a step's result so far, to be called from another thread.
 Expose = Callable[[Callable[[], Result]], None]
@@ -106,8 +107,20 @@ class Searching(Stage):
             "chosen": np.flatnonzero(search.support_).tolist(),
             "draws": search.n_draws_ if timed else None,
             "notes": search.notes(),
-            "attachments": (to_bytes(pa.table(batch)) for batch in search.candidate_batches()),
+            "attachments": _bundled(search.candidate_batches()),
         }
+
+
+def _bundled(batches: Iterator[pa.RecordBatch]) -> Iterator[bytes]:
+    """A search's many small batches, joined into pieces that are worth a row group each."""
+    waiting, size = [], 0
+    for batch in batches:
+        waiting.append(batch)
+        if (size := size + batch.nbytes) > _BUNDLE_BYTES:
+            yield to_bytes(pa.Table.from_batches(waiting).combine_chunks())
+            waiting, size = [], 0
+    if waiting:
+        yield to_bytes(pa.Table.from_batches(waiting).combine_chunks())
 
 
 def _path(path: Any) -> Result:

@@ -1,7 +1,10 @@
 from pathlib import Path
 
+import hydra
 import pytest
+from omegaconf import OmegaConf
 
+from featsweep.config.compose import compose_all
 from featsweep.config.request import make_request
 from featsweep_algorithms.core.errors import InputError
 
@@ -102,3 +105,23 @@ def test_a_users_config_folder(tmp_path):
     (tmp_path / "config.yaml").write_text("k: 3")
     with pytest.raises(InputError, match="would hide"):
         make_request([], multirun=False, config_dir=tmp_path)
+
+
+def test_a_launcher_in_an_experiment_is_refused(tmp_path):
+    (tmp_path / "experiment").mkdir()
+    text = "# @package _global_\ndefaults:\n  - override /hydra/launcher: joblib\n"
+    (tmp_path / "experiment" / "mine.yaml").write_text(text)
+    with pytest.raises(InputError, match="no Hydra launcher"):
+        make_request(["experiment=mine"], multirun=False, config_dir=tmp_path)
+
+
+def test_each_job_is_what_hydra_itself_composes():
+    fixed = ["experiment=wine_sbs", "selector=turf", "selector.selector.n_neighbors=7"]
+    sweep = [*fixed, "estimator=knn,svm", "prefilter=mrmr,relieff"]
+    with hydra.initialize_config_module("featsweep.conf", version_base="1.3"):
+        for job in compose_all(sweep, True, None):
+            point = [
+                f"estimator={job.swept['estimator']}",
+                f"selector@prefilter={job.swept['prefilter']}",
+            ]
+            assert job.settings == OmegaConf.to_container(hydra.compose("config", fixed + point))
