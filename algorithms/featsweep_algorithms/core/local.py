@@ -28,7 +28,7 @@ class LocalExecutor(Executor):
     """Threads; and for a `Shared` that holds the GIL, helper processes once the work is long."""
 
     shortest_pack = 0.005
-    shortest_split = 0.0015
+    shortest_split = 0.004
 
     def __init__(self, cores: int) -> None:
         self._cores = cores

@@ -60,22 +60,27 @@ class NaiveBayes(Model):
         unsure = ~np.isfinite(doubt.sum(axis=(1, 2)))
         if response == "labels":
             return from_logits(logits, error, unsure, response)
-        # The estimator's way, whose rounding near certainty shows in ranks and in the log loss.
-        top = logits.max(axis=1, keepdims=True)
-        odds = np.exp(logits - top)
-        rest = np.where(logits == top, 0, odds).sum(axis=1, keepdims=True)
-        leaders = (logits == top).sum(axis=1, keepdims=True)
-        chances = np.exp(logits - (np.log1p(rest / leaders) + np.log(leaders) + top))
-        # The leader's chance moves in steps of its likelihood's last bit, and is exactly one
-        # when the rivals are too weak to move that.
-        step = EPS * np.abs(top)
-        certain = (logits == top) & (rest * np.exp(error[:, None]) < step / 8)
-        slack = np.where(
-            certain, 0, chances * (np.expm1(error[:, None]) * (1 - chances) + 4 * step)
-        )
+        chances, slack = _chances(logits, error[:, None])
         if response == "ranks":
             return Prediction(chances[:, -1], slack[:, -1], unsure)
         return Prediction(chances, slack, unsure)
+
+
+def _chances(logits: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities as the estimator rounds them, and how far its own may be from them.
+
+    A confident leader's chance moves in steps of its likelihood's last bit, which shows in ranks
+    and in the log loss. It is exact if both ends of `error` land on one step.
+    """
+    top = logits.max(axis=1, keepdims=True)
+    leads = logits == top
+    rest = np.where(leads, 0, np.exp(logits - top)).sum(axis=1, keepdims=True)
+    rest += leads.sum(axis=1, keepdims=True) - 1
+    chances = np.exp(logits - (np.log1p(rest) + top))
+    ends = (top + shift for shift in (-error, error))
+    high, low = (np.exp(end - (np.log1p(rest * np.exp(end - top)) + end)) for end in ends)
+    slack = chances * (np.expm1(error) + 4 * EPS * np.abs(top))
+    return chances, np.where(leads & (rest < 1e-3), np.abs(high - low), slack)
 
 
 @kernel(inline="always", fastmath={"contract"})

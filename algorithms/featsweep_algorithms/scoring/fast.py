@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 DENSE_CELLS = 1 << 23
 #: The most numbers that an item predicts: test rows, by classes or neighbours, by subsets.
 _PREDICTIONS = 1 << 21
-#: Items aim for this many nanoseconds; all folds go in one item if they take less than the least.
-_ITEM_TIME, _LEAST_TIME = 5e7, 1e6
+#: Nanoseconds that an item aims for, and that it may grow to where a base is dear to repeat.
+_ITEM_TIME, _MOST_TIME = 5e7, 2e9
+#: All folds go in one item if they take fewer nanoseconds than this.
+_LEAST_TIME = 1e6
 #: Base, changes, bounds, first fold, number of folds, and whether the models hold every feature.
 Item = tuple[bytes, bytes, bytes, int, int, bool]
 
@@ -76,7 +78,8 @@ class FastScorer(Shared):
         setup, each = model.nanoseconds(n_train, n_test, len(columns.base), columns.n_changes)
         n_classes = 1 if self.problem.classes is None else len(self.problem.classes)
         n_outputs = n_test * max(4, n_classes, getattr(estimator, "n_neighbors", 0))
-        load = np.maximum(each / max(_ITEM_TIME, 4 * setup), n_outputs / _PREDICTIONS)
+        budget = np.clip(4 * setup, _ITEM_TIME, max(_MOST_TIME, 8 * each.max(), setup / 4))
+        load = np.maximum(each / budget, n_outputs / _PREDICTIONS)
         suited = (columns.sizes > 0) & (n_classes * n_rows <= DENSE_CELLS)
         suited &= each < model.estimator_nanoseconds(estimator, n_train, n_test, columns.sizes)
         if n_used > widest:
@@ -87,11 +90,13 @@ class FastScorer(Shared):
             suited &= added <= room
             load = np.maximum(load, added / max(room, 1))
         chosen = np.flatnonzero(suited)
+        # Building the models is work to spread too.
+        least = _LEAST_TIME - 4 * n_rows * n_used * n_folds
         places, items = [], []
         for run in runs(load[chosen], 1):
             block = subsets.take(chosen[run])
             packed = [a.astype("<i4").tobytes() for a in (block.base, block.changes, block.bounds)]
-            count = n_folds if (setup + each[chosen[run]].sum()) * n_folds < _LEAST_TIME else 1
+            count = n_folds if each[chosen[run]].sum() * n_folds < least else 1
             for first in range(0, n_folds, count):
                 places.append(chosen[run])
                 items.append((packed[0], packed[1], packed[2], first, count, bool(whole)))

@@ -64,6 +64,8 @@ class Metric:
     smooth: bool = False
 
     def __call__(self, truth: Truth, prediction: Prediction) -> np.ndarray:
+        if truth.weights is not None and not truth.weights.any():
+            return np.full(len(prediction.values), np.nan)
         with np.errstate(all="ignore"):
             scores = self.function(truth, prediction)
         return np.where(np.isfinite(scores) & np.logical_not(prediction.unsure), scores, np.nan)
@@ -186,7 +188,7 @@ def _squared(truth: Truth, prediction: Prediction) -> tuple[np.ndarray, np.ndarr
     """The mean squared error, and how far off it may be."""
     gaps = prediction.values - truth.y
     if truth.weights is None:
-        mean = np.einsum("sr,sr->s", gaps, gaps) / len(truth.y)
+        mean = np.vecdot(gaps, gaps) / len(truth.y)
     else:
         mean = truth.mean(gaps * gaps)
     return mean, prediction.worst * (2 * np.sqrt(mean) + prediction.worst)

@@ -43,7 +43,10 @@ class Neighbors(Model):
     @staticmethod
     def nanoseconds(n_train: int, n_test: int, n_base: int, n_changes: Any) -> tuple[float, Any]:
         pairs = n_train * n_test
-        return 0.03 * pairs * n_base, 50 * n_test + pairs * (0.06 + 0.03 * n_changes)
+        # A base is reckoned dear, to keep a step's candidates together: they share their shortlists.
+        return pairs * (0.03 * n_base + (n_base > 0)), 50 * n_test + pairs * (
+            0.06 + 0.03 * n_changes
+        )
 
     @staticmethod
     def estimator_nanoseconds(estimator: Any, n_train: int, n_test: int, n_columns: Any) -> Any:
