@@ -96,7 +96,7 @@ def _few_stored(matrix: Any) -> np.ndarray:
 
 
 def _survey(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's lowest and highest value, and whether all are whole, in one pass over memory."""
+    """Each column's limits, and whether all its values are whole, in one pass over memory."""
     low, high, whole = values[0].copy(), values[0].copy(), np.ones(values.shape[1], bool)
     for rows, columns in _pieces(values):
         piece = values[rows, columns]
@@ -107,7 +107,7 @@ def _survey(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _pieces(values: np.ndarray) -> Iterator[tuple[slice, slice]]:
-    """Rows and columns that cut an array into pieces that fit the cache and lie together in memory."""
+    """Cuts an array into pieces that fit the cache and lie together in memory."""
     by_column = values.flags.f_contiguous
     length, across = values.shape[::-1] if by_column else values.shape
     step = max(8, _BYTES_IN_CACHE // (across * values.itemsize))
@@ -133,7 +133,7 @@ def _whole(block: np.ndarray) -> np.ndarray:
 
 
 def _numbered(count: int) -> np.ndarray:
-    """The names x0, x1, ... Each is an earlier name with one more digit: far quicker than formatting."""
+    """The names x0, x1, ... Adding a digit to an earlier name is far quicker than formatting."""
     letters = np.zeros((count, 1 + len(str(count - 1))), np.uint32)
     letters[:, 0] = ord("x")
     for digits in range(1, letters.shape[1]):

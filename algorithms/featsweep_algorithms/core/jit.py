@@ -5,7 +5,7 @@ import inspect
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,12 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return partial(kernel, **options)
     compiled = numba.njit(nogil=True, **{"error_model": "numpy", **options})(function)
-    with suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
+    # Without a source file or a writable folder, every process compiles for itself.
+    with suppress(RuntimeError, OSError):
         disk = FunctionCache(function)
         disk._cache_file = _Files(disk.cache_path, disk._impl.filename_base, function)
+        # Now, because the file may be edited between its import and the first call.
+        vars(function)["digest"] = _digest(function)
         compiled._cache = disk
     return compiled
 
@@ -59,7 +62,7 @@ class _Files(IndexDataCacheFile):
 
 def _sources(function: Any) -> Iterator[str]:
     """Digests of the files of `function` and the compiled code it calls, and their constants."""
-    yield _digest(inspect.getfile(function))
+    yield vars(function).get("digest") or _digest(function)
     for name in function.__code__.co_names:
         value = function.__globals__.get(name)
         callee = getattr(value, "__wrapped__", function)
@@ -69,6 +72,5 @@ def _sources(function: Any) -> Iterator[str]:
             yield from _sources(callee)
 
 
-@cache
-def _digest(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+def _digest(function: Any) -> str:
+    return hashlib.sha256(Path(inspect.getfile(function)).read_bytes()).hexdigest()

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-_features = config.CPU_FEATURES
+_features = config.CPU_FEATURES  # type: ignore[attr-defined]
 #: Whether there are 32 registers of 512 bits to fill. It sets tile sizes, never a result.
 WIDE = "+avx512bw" in (
     binding.get_host_cpu_features().flatten() if _features is None else _features
@@ -22,6 +22,8 @@ WIDE = "+avx512bw" in (
 ROWS = 4
 
 _I32 = ir.IntType(32)
+# Kernels call these without the first parameter, `typing`, which type checkers cannot know.
+intrinsic: Any = extending.intrinsic
 _literal_intrinsic = intrinsic(prefer_literal=True)
 
 
@@ -175,8 +177,8 @@ def cast(typing: Any, a: Any, to: Any) -> Any:
         wider = to.dtype.bitwidth > dtype.bitwidth
         if isinstance(to.dtype, types.Integer):
             name = "fptosi" if isinstance(dtype, types.Float) else "zext" if wider else "trunc"
-        elif isinstance(dtype, types.Integer):
-            name = "sitofp" if dtype.signed else "uitofp"
+        elif dtype in types.integer_domain:
+            name = "sitofp" if dtype in types.signed_domain else "uitofp"
         else:
             name = "fpext" if wider else "fptrunc"
         return getattr(builder, name)(row, result.row)
@@ -294,7 +296,7 @@ def load_column(typing: Any, array: Any, index: Any, stride: Any, lanes: Any) ->
 
 @intrinsic
 def load_rows(typing: Any, array: Any, index: Any, offsets: Any) -> Any:
-    """A square: one row for each lane of `offsets`, which say how far from `array[index]` it starts."""
+    """A square whose rows start at `offsets` from `array[index]`."""
     result = Vector(array.dtype, offsets.lanes, offsets.lanes)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

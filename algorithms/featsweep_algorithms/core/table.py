@@ -35,7 +35,9 @@ class Taken(Source):
     def values(self) -> Any:  # type: ignore[override]
         values = self.source.values
         if self.columns is not None:
-            values = values[:, self.columns]
+            # Indexing would lay the result out by column, which is several times slower.
+            by_row = isinstance(values, np.ndarray) and values.flags.c_contiguous
+            values = values.take(self.columns, axis=1) if by_row else values[:, self.columns]
         return values if self.rows is None else values[self.rows]
 
 

@@ -30,9 +30,9 @@ _PARAMETERS = """n_features_to_select : int or float, default=10
 
 
 class ReliefBase(Ranker):
-    """A Relief variant. A subclass sets `rule`, or overrides `_score` if the rule has parameters."""
+    """A Relief variant. A subclass sets `rule`, or overrides `_score` to give it parameters."""
 
-    rule: Rule
+    rule: Any
 
     def __init__(
         self,

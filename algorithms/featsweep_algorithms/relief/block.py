@@ -39,7 +39,7 @@ class Block(Shared):
 
     @lazy
     def rows(self) -> np.ndarray:
-        """`scored`, padded with repeats. Their distances are all NaN, so they have no neighbours."""
+        """`scored`, padded with repeats. Those have NaN for distances, and so no neighbours."""
         padding = -len(self.scored) % (self.backend.few_lanes if self.settling else LANES)
         return np.concatenate([self.scored, np.full(padding, self.scored[-1])])
 

@@ -82,10 +82,10 @@ def sweep_columns(fit: ByFeature, indices: Sequence[int]) -> list[np.ndarray]:
 
 @bare_kernel(inline="always")
 def _seen_from(tree: Any, node: int, x: float, scale: float, discrete: bool) -> Any:
-    """A node's rows as (d of the nearest, sum of weights, sum of weighted d) from the value `x`.
+    """A node's rows as (least d, sum of weights, sum of weighted d), seen from the value `x`.
 
     The nearest has weight 1, so nothing underflows. For a discrete column it is (0, rows with the
-    same value, rows with another). A node holds the last value put in, and the rest as seen from it.
+    same value, rows with another). A node holds its latest value, and its sums as seen from that.
     """
     last, weight, moment = tree[node, 0], tree[node, 1], tree[node, 2]
     if discrete:

@@ -16,7 +16,7 @@ from featsweep_algorithms.relief.slabs import GAP, PANEL, STEPS, WORDS, Slab, Sl
 
 #: Left free for a block's strips and lists. Slabs and the mirror get half of the rest each.
 WORKING_BYTES = 6 << 30
-#: The most slabs that one launch reads. It is also all that is uploaded at once, if they do not fit.
+#: The most that one launch reads, and so the most that is uploaded at once if slabs do not fit.
 BATCH_BYTES = 1 << 30
 
 _C_TYPES = {"f4": "float", "f8": "double", "i1": "signed char", "u1": "unsigned char"}
@@ -31,7 +31,7 @@ class Card:
             import cupy
         except ImportError:
             raise InputError(
-                "device='cuda' needs CuPy and an NVIDIA GPU. Install featsweep[cuda], or use device='cpu'."
+                "device='cuda' needs CuPy: install featsweep[cuda], or use device='cpu'."
             ) from None
         try:
             count = cupy.cuda.runtime.getDeviceCount()

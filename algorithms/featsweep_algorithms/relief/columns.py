@@ -48,7 +48,7 @@ def as_index(columns: np.ndarray) -> Any:
 
 
 def flattened(values: np.ndarray) -> tuple[np.ndarray, int]:
-    """A flat array in which row r starts at `r * stride`, and that stride; a view, where that can be.
+    """A flat array (a view, where that can be) with row r at `r * stride`, and that stride.
 
     The compiler vectorises a loop over this, but not over a strided view.
     """

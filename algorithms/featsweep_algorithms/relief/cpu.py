@@ -61,7 +61,7 @@ class Cpu:
         return array
 
     def strip(self, own: np.ndarray, form: str, squared: bool, ranges: Any, name: str) -> Any:
-        """D as (table rows, `own`), set on the lines in `ranges`. NaN where no feature is shared."""
+        """D as (table rows, `own`), set on the lines in `ranges`. NaN if no feature is shared."""
         complete = self.slabs.n_complete(form)
         shape = (self.n_rows + -self.n_rows % ROWS, len(own))
         strip, shared = self._scratch(name, shape, float), None
@@ -87,8 +87,9 @@ class Cpu:
             if gaps:
                 fresh, shared = shared is None, self._scratch("shared", shape, float)
                 distances.add_bits(shared, spans, fresh, lanes, *present, *present, (), width)
-        for start, stop in ranges if shared is not None else ():
-            distances.fill_gaps(strip[start:stop], shared[start:stop], complete, self.n_features)
+        if shared is not None:
+            for lines in (slice(*limits) for limits in ranges):
+                distances.fill_gaps(strip[lines], shared[lines], complete, self.n_features)
         return strip[: self.n_rows]
 
     def transpose(self, tile: np.ndarray, lines: np.ndarray) -> None:
@@ -190,7 +191,7 @@ class Cpu:
         count = neighbours.bundle_marks(places, rows.ravel(), fillers, marks, owners)
         return _Bundles(places[:count], rows[:count], None, None, fillers[:count])
 
-    def _single(self, lists: Lists, tops: Any) -> _Bundles:
+    def _single(self, lists: Any, tops: Any) -> _Bundles:
         """Each entry as a bundle of its own, since weights may all differ."""
         starts, rows, weights, totals = lists
         places = np.repeat(np.arange(len(totals), dtype=np.int32), np.diff(starts))

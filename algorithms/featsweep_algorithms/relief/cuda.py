@@ -50,10 +50,9 @@ class Cuda:
             if batch.gaps:
                 fresh, shared = shared is None, xp.empty_like(strip) if shared is None else shared
                 self._add_distances(shared, *lines, batch, False, True, fresh)
-        for start, stop in ranges if shared is not None else ():
-            counts = shared[start:stop]
-            counts += complete
-            strip[start:stop] *= xp.divide(self.n_features, counts, out=counts)
+        if shared is not None:
+            for start, stop in ranges:
+                strip[start:stop] *= self.n_features / (shared[start:stop] + complete)
         return strip
 
     def transpose(self, tile: Any, lines: Any) -> None:

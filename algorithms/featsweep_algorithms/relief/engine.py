@@ -49,7 +49,7 @@ class Fit(Shared):
 
     @lazy
     def cost(self) -> float:
-        """What a pair of rows costs, in numeric columns. Bits are far cheaper; choosing is not free."""
+        """What a pair of rows costs, in numeric columns. Bits are cheap, and choosing adds some."""
         return self.n_numeric + (self.prepared.table.n_features - self.n_numeric) / 16 + 16
 
     @lazy

@@ -4,7 +4,6 @@ from collections import defaultdict
 from threading import Lock
 from typing import Any
 
-
 import numpy as np
 
 #: Lines of a strip that are finished together, while they are in cache.

@@ -229,7 +229,7 @@ def _kth_smallest(values: Any, start: int, stop: int, heap: Any) -> float:
 def keep_nearest(
     starts: Any, rows: Any, weights: Any, distances: Any, heap: Any, slack: float
 ) -> None:
-    """Cuts each list to its `len(heap)` nearest, in place. Rows tied for the last places share them.
+    """Cuts each list to its `len(heap)` nearest, in place. Rows tied for last places share them.
 
     A distance within `slack` of the last place counts as tied.
     """

@@ -1,6 +1,5 @@
 """The Relief selectors."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from numbers import Real
@@ -28,8 +27,8 @@ class Relief(ReliefBase):
 
     Examples
     --------
-    >>> from sklearn.datasets import load_iris
-    >>> Relief(2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
+    >>> X = np.random.default_rng(0).integers(2, size=(200, 8))
+    >>> Relief(2).fit(X, X[:, 2] ^ X[:, 3]).get_support(indices=True)
     array([2, 3])
     """
 
@@ -106,11 +105,11 @@ class SURF(ReliefBase):
     array([2, 3])
     """
 
-    rule: Callable[..., np.ndarray] = rules.surf
+    rule: Any = rules.surf
 
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         fit = self._fit_of(table, target, type(self).rule)
-        rule = partial(fit.rule, radius=mean_distance(fit, executor))
+        rule = partial(type(self).rule, radius=mean_distance(fit, executor))
         return self._average(replace(fit, rule=rule), executor)
 
 

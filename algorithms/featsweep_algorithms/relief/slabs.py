@@ -156,7 +156,7 @@ def _numeric_slab(form: str, columns: np.ndarray, raw: np.ndarray) -> Slab:
     width = min(PANEL, len(columns) + -len(columns) % 16)
     if form == "exact":
         return Slab(form, columns, _panels([values], width)[:, :, 0], present, scale)
-    steps = _blank_panels(*values.shape, 1, width, np.uint32)[:, :, 0]
+    steps = _blank_panels(len(values), len(columns), 1, width, np.uint32)[:, :, 0]
     sums = np.zeros(steps.shape[1])
     _round_to_steps(steps, sums[: len(values)], *flattened(values), low, scale * STEPS)
     return Slab(form, columns, steps, present, np.full(len(columns), 1 / STEPS), sums / STEPS)
@@ -165,7 +165,7 @@ def _numeric_slab(form: str, columns: np.ndarray, raw: np.ndarray) -> Slab:
 @bare_kernel
 def _round_to_steps(steps: Any, sums: Any, flat: Any, stride: int, low: Any, scale: Any) -> None:
     for row in range(len(sums)):
-        total = 0
+        total = np.int64(0)
         for panel in range(len(steps)):
             first = np.uint64(panel * PANEL)
             for f in range(np.uint64(min(PANEL, len(low) - panel * PANEL))):

@@ -8,9 +8,11 @@ from sklearn.base import clone
 
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.intake import as_table
+from featsweep_algorithms.core.local import executor_for
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
-from featsweep_algorithms.core.target import Target
+from featsweep_algorithms.core.target import Target, as_target
 from featsweep_algorithms.relief.selectors import ReliefF
 
 #: With fewer features than this, too many rows lie at equal distances for another fit to help.
@@ -69,6 +71,13 @@ class TuRF(Ranker):
 
     def sized(self, count: int | None, longest: int) -> Self:
         return self if count is None else clone(self).set_params(n_features_to_select=count)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        with executor_for(self._setting("n_jobs", None)):
+            return super().fit(X, as_target(y, self._setting("task", "auto")))
+
+    def _read(self, X: Any) -> Table:
+        return as_table(super()._read(X), self._setting("discrete", "auto"))
 
     def _setting(self, name: str, default: Any) -> Any:
         own = getattr(self, name)

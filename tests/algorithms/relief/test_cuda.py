@@ -5,12 +5,12 @@ import sys
 
 import numpy as np
 import pytest
-from naive import awkward_table
 from sklearn.base import clone
 
 import featsweep
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.relief import card, cuda, slabs
+from naive import awkward_table
 
 NAMES = ["Relief", "ReliefF", "SURF", "SURFstar", "MultiSURF", "MultiSURFstar", "LocalValuedRelief"]
 

@@ -1,15 +1,15 @@
 """Every selector against the plain version of its definition."""
 
-import naive
-from naive import awkward_table
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import featsweep
+import naive
 from featsweep_algorithms.relief import slabs
 from featsweep_algorithms.relief.block import Block
+from naive import awkward_table
 
 BY_FEATURE = "LocalValuedRelief by feature"
 SCREENED = ["ReliefF", "SURF", "SURFstar", "MultiSURF", "MultiSURFstar"]

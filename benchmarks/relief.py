@@ -1,0 +1,130 @@
+"""The speed and memory of the Relief family. Times are for the whole of `fit`, on all cores.
+
+python benchmarks/relief.py          against fast-select on numeric tables; gaps; n_samples
+python benchmarks/relief.py snp      against fast-select on SNPs, which takes it several minutes
+python benchmarks/relief.py scale    time and peak memory of large tables
+"""
+
+import multiprocessing
+import resource
+import sys
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+import featsweep
+from timing import best_time, row, show
+
+SNP = (2_000, 10_000)
+#: For each shape, how many times faster than fast-select each selector should be.
+TARGETS = {
+    (4_000, 1_000): {"ReliefF": 5, "MultiSURF": 4, "SURF": 3, "SURFstar": 3, "MultiSURFstar": 3},
+    (20_000, 50): {"ReliefF": 5, "MultiSURF": 4},
+    (200, 20_000): {"ReliefF": 2, "MultiSURF": 2},
+    SNP: {"ReliefF": 100, "MultiSURF": 100, "SURF": 50, "SURFstar": 50, "MultiSURFstar": 50},
+}
+
+
+def table(shape, snp=False, gaps=0.0):
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=shape, dtype=np.int8) if snp else rng.normal(size=shape)
+    y = rng.integers(2, size=shape[0])
+    if gaps:
+        X = X.astype(np.float32 if snp else float)
+        X[rng.random(shape) < gaps] = np.nan
+    return X, y
+
+
+def label(name, shape, snp=False):
+    return f"{name}, {shape[0]:,} x {shape[1]:,} {'SNP' if snp else 'numeric'}"
+
+
+def own_time(name, X, y, **settings):
+    selector = getattr(featsweep, name)(**settings).fit(X, y)
+    return best_time(lambda: selector.fit(X, y), repeats=15, budget=1.5)
+
+
+def against_fast_select(shape):
+    import fast_select
+
+    X, y = table(shape, shape == SNP)
+    for name, target in TARGETS[shape].items():
+        settings = {"n_neighbors": 10} if name == "ReliefF" else {"use_star": name.endswith("star")}
+        peer = getattr(fast_select, name.removesuffix("star"))(backend="cpu", **settings)
+        peer.fit(X[:100, :50].copy(), y[:100])
+        seconds = best_time(lambda: peer.fit(X, y), repeats=15, budget=3)  # noqa: B023
+        show(label(name, shape, shape == SNP), own_time(name, X, y), seconds, target)
+
+
+def with_gaps():
+    import skrebate
+
+    for shape, names in TARGETS.items():
+        whole, holed = (table(shape, shape == SNP, gaps) for gaps in (0, 0.1))
+        for name in list(names)[:3]:
+            plain, slower = own_time(name, *whole), own_time(name, *holed)
+            verdict = "met" if slower <= 3 * plain else "MISSED"
+            cells = (
+                f"{slower:.3g} s",
+                f"{plain:.3g} s",
+                f"{slower / plain:.1f}x",
+                f"3x at most, {verdict}",
+            )
+            row(f"{label(name, shape, shape == SNP)}, 10% missing against none", *cells)
+    X, y = table((1_000, 100), gaps=0.1)
+    for name, settings in (("ReliefF", {"n_neighbors": 10}), ("MultiSURF", {})):
+        peer = getattr(skrebate, name)(n_jobs=-1, **settings)
+        seconds = best_time(lambda: peer.fit(X, y), repeats=1)  # noqa: B023
+        show(
+            f"{label(name, X.shape)}, 10% missing, against skrebate",
+            own_time(name, X, y),
+            seconds,
+            200,
+        )
+
+
+def sampled():
+    X, y = table((20_000, 200))
+    for name in ("ReliefF", "SURF"):
+        times = (
+            f"{m:,} rows: {own_time(name, X, y, n_samples=m):.2g} s" for m in (1_000, 4_000, 16_000)
+        )
+        row(f"{label(name, X.shape)}, n_samples", *times)
+
+
+def measure(name, shape, snp):
+    """Seconds, the input's size, and the peak size of this whole process, in MB."""
+    selector = getattr(featsweep, name)().fit(*table((3_000, 600), snp))
+    X, y = table(shape, snp)
+    seconds = best_time(lambda: selector.fit(X, y), repeats=1)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return seconds, X.nbytes / 1e6, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def scale():
+    shapes = [
+        ((50_000, 50), False),
+        ((200_000, 50), False),
+        ((2_500, 50_000), True),
+        ((5_000, 100_000), True),
+    ]
+    for name in ("ReliefF", "MultiSURF"):
+        for shape, snp in shapes:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+                seconds, size, peak = fresh.submit(measure, name, shape, snp).result()
+            each = seconds / (shape[0] ** 2 * shape[1]) * 1e12
+            memory = f"{size:.0f} MB", f"{peak:.0f} MB", f"{3 * size + 500:.0f} MB"
+            row(label(name, shape, snp), f"{seconds:.3g} s", f"{each:.2g} ps", *memory)
+
+
+def quick():
+    for shape in TARGETS:
+        if shape != SNP:
+            against_fast_select(shape)
+    with_gaps()
+    sampled()
+
+
+if __name__ == "__main__":
+    parts = {"quick": quick, "snp": lambda: against_fast_select(SNP), "scale": scale}
+    parts[sys.argv[1] if sys.argv[1:] else "quick"]()
