@@ -61,7 +61,7 @@ def two_workers():
 RELIEF_ROWS = 80_000
 
 
-def busy(name, target, workers, threads, *overrides, **data):
+def busy(name, goal, workers, threads, *overrides, **data):
     with tempfile.NamedTemporaryFile("r") as log:
         sleeper = [
             "estimator=custom",
@@ -77,7 +77,7 @@ def busy(name, target, workers, threads, *overrides, **data):
         f"{name}, {slots} slots",
         f"{len(starts):,} fits in {span:.0f} s",
         f"{share:.0%} busy",
-        f"{target}",
+        goal,
     )
 
 

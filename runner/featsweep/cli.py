@@ -66,7 +66,7 @@ def _parser() -> _Parser:
     return parser
 
 
-def _command(arguments: Sequence[str]) -> bool:
+def run_command(arguments: Sequence[str]) -> bool:
     """Whether all went well."""
     options = _parser().parse_intermixed_args(arguments)
     verb, *rest = options.words or [None]
@@ -103,7 +103,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = 0 if _command(sys.argv[1:]) else 1
+        status = 0 if run_command(sys.argv[1:]) else 1
     except (InputError, RunStopped) as error:
         print(printable(f"featsweep: {error}"), file=sys.stderr)
         status = 2 if isinstance(error, InputError) else 1

@@ -40,7 +40,7 @@ def connect(
 
             queue = stack.enter_context(open_queue(config, _given_security(config), folder))
             address, security, slots = queue.address, queue.security, queue.slots
-        client = _client(address, security, config.wait)
+        client = _client(address, security, config.wait, direct=embedded is not None)
         stack.callback(client.close, timeout=2)
         client.subscribe_topic(TOPIC, lambda event: console.compiling())
         slots = slots or sum(client.nthreads().values()) or 1
@@ -51,10 +51,17 @@ def connect(
         yield executor
 
 
-def _client(address: Any, security: Security | None, wait: float) -> Client:
+def _client(address: Any, security: Security | None, wait: float, direct: bool) -> Client:
+    """`direct` skips the scheduler for data and results, which needs a route to each worker."""
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-            return Client(address, security=security, timeout=wait, set_as_default=False)
+            return Client(
+                address,
+                security=security,
+                timeout=wait,
+                set_as_default=False,
+                direct_to_workers=direct,
+            )
     except OSError as error:
         cause = f" ({error.__cause__})" if security and error.__cause__ else ""
         raise ClusterError(

@@ -1,6 +1,7 @@
 """The executor that runs packs of items on Dask workers."""
 
 import asyncio
+import math
 import pickle
 import weakref
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,14 @@ from distributed import Client, KilledWorker
 from featsweep.cluster.roster import Member, Roster, WorkerGone
 from featsweep.cluster.task import Frames, Task, run_task
 from featsweep.errors import ClusterError
-from featsweep_algorithms.core.executor import Executor, Function, Timed, WorkerLost, using
+from featsweep_algorithms.core.executor import Executor, Function, Lost, Timed, WorkerLost, using
 from featsweep_algorithms.core.parcel import Parcel
 from featsweep_algorithms.core.shared import Shared
 
 #: An item is blamed once this many workers have died under it.
 DEATHS = 4
 MISHAPS = 12
+SECONDS_PER_SLOT = 0.032
 
 
 class Undelivered(WorkerGone):
@@ -35,7 +37,7 @@ class DaskExecutor(Executor):
     """
 
     shortest_pack = 0.1
-    longest_pack = 1.0
+    longest_pack = 2.0
 
     def __init__(
         self,
@@ -49,6 +51,7 @@ class DaskExecutor(Executor):
         self._loop = client.loop.asyncio_loop
         self._roster = Roster(client, wait, check_versions)
         self._watching = asyncio.run_coroutine_threadsafe(self._roster.watch(), self._loop)
+        self._maps: set[object] = set()
         self._attempts: set[asyncio.Future[bytes]] = set()
         # Each upload is copied on its way through the scheduler, so only a few go at once.
         self._uploading = asyncio.Semaphore(4)
@@ -60,7 +63,12 @@ class DaskExecutor(Executor):
     @property
     def window(self) -> int:
         # With a task in reserve, a worker does not wait for this map's thread to wake up.
-        return self.slots + 1
+        return self._share + 1
+
+    @property
+    def _share(self) -> int:
+        """Maps that run together share the slots, with some overlap so that none is left idle."""
+        return min(self.slots, math.ceil(1.5 * self.slots / max(1, len(self._maps))))
 
     @property
     def backlog(self) -> int:
@@ -76,6 +84,31 @@ class DaskExecutor(Executor):
             raise self._roster.failure
         task = Task.of(function, shared, pack)
         return asyncio.run_coroutine_threadsafe(self._complete(task), self._loop)
+
+    def stream(
+        self, function: Function, shared: Shared, items: Sequence[Any], lost: Lost = None
+    ) -> Iterator[tuple[range, Sequence[Any]]]:
+        ticket = object()
+        self._maps.add(ticket)
+        try:
+            yield from super().stream(function, shared, items, lost)
+        finally:
+            self._maps.discard(ticket)
+
+    def _pack_size(self, cost: float | None, left: int, total: int) -> int:
+        """A task costs the driver and the scheduler, so the more slots, the longer the packs."""
+        if cost is None:
+            return 1
+        slots = self._share
+        shortest = max(self.shortest_pack, self.slots * SECONDS_PER_SLOT)
+        size = max(
+            1, round(min(max(left / (2 * slots), shortest / cost), self.longest_pack / cost))
+        )
+        if len(self._maps) > 1 and self.backlog:
+            return size
+        # The last wave of packs tops each slot up to an equal share.
+        handed_out = (total - left) // (size * slots) * size
+        return max(1, min(size, math.ceil(total / slots) - handed_out))
 
     def fail(self, error: ClusterError) -> None:
         """Makes every task, waiting or to come, raise `error`."""
