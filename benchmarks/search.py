@@ -6,7 +6,7 @@ python benchmarks/search.py tall | madelon | million               one large sea
 
 import resource
 import sys
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 import psutil
@@ -120,16 +120,18 @@ def general():
 
 
 def alone(case, selector, X, y):
-    """The time, and how far the search pushed peak memory, with any helper processes."""
+    """Wall time, processor time and the rise in peak memory, with any helper processes."""
     SequentialSelector(n_features_to_select=29, direction="backward").fit(*CANCER)
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, perf_counter()
+    busy = process_time()
     selector.fit(X, y)
-    seconds = perf_counter() - start
+    seconds, busy = perf_counter() - start, process_time() - busy
     count = sum(len(batch) for batch in selector.candidate_batches())
     grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    helpers = sum(child.memory_info().rss for child in psutil.Process().children())
-    size = grown * (1 if sys.platform == "darwin" else 1024) + helpers
-    row(case, f"{count:,}", f"{seconds:.0f} s", f"{size / 1e6:.0f} MB")
+    size = grown * (1 if sys.platform == "darwin" else 1024)
+    for helper in psutil.Process().children():
+        size, busy = size + helper.memory_info().rss, busy + sum(helper.cpu_times()[:2])
+    row(case, f"{count:,}", f"{seconds:.0f} s", f"{busy:.0f} s", f"{size / 1e6:.0f} MB")
     print("Selected:", selector.get_support(indices=True).tolist(), "scoring", selector.score_)
 
 

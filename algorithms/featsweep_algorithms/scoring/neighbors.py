@@ -43,7 +43,7 @@ class Neighbors(Model):
     @staticmethod
     def nanoseconds(n_train: int, n_test: int, n_base: int, n_changes: Any) -> tuple[float, Any]:
         pairs = n_train * n_test
-        # A base is reckoned dear, to keep a step's candidates together: they share their shortlists.
+        # A base is reckoned dear, which keeps a step's candidates together to share shortlists.
         return pairs * (0.03 * n_base + (n_base > 0)), 50 * n_test + pairs * (
             0.06 + 0.03 * n_changes
         )
@@ -58,13 +58,13 @@ class Neighbors(Model):
         self.fold, self.k = fold, int(estimator.n_neighbors)
         self.squared = bool(_power(estimator) == 2)
         self.weighted = estimator.weights == "distance"
-        self.referee = Referee(estimator, fold, self.squared)
         self.y = fold.y.astype(float)
         # With weights, no tied row can stand in for another.
         kinds = np.arange(len(self.y), dtype=float) if self.weighted else self.y
         # Copies of one row make long ties that change nothing.
         spare = 10 if fold.repeats_rows else 2
         self.finder = Finder(fold.train, fold.test, kinds, self.k, spare, self.squared)
+        self.referee = Referee(estimator, fold, self.finder.by_column, self.squared)
         size = np.maximum(np.abs(self.finder.by_column).max(axis=1), np.abs(fold.test).max(axis=0))
         #: The most that each column can add to a distance, or to the norms that make one.
         self.reach = (2 * size) ** (1 + self.squared)

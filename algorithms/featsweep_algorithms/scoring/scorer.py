@@ -1,6 +1,7 @@
 """The subset scorer, and its general way: fit the estimator on each subset and fold."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -161,6 +162,10 @@ class SubsetScorer(Shared):
         return None if self.sample_weight is None else weight_parameter(self.estimator)
 
     @lazy
+    def blank(self) -> Any:
+        return clone(self.estimator)
+
+    @lazy
     def judge(self) -> Any:
         return check_scoring(self.estimator, self.scoring)
 
@@ -185,7 +190,8 @@ class SubsetScorer(Shared):
 
     def fold_score(self, features: np.ndarray, fold: int) -> float:
         (rows, test_rows), (train, test, _) = self.folds[fold], self.split(features, fold)
-        model = clone(self.estimator)
+        # Cloning inspects signatures, which costs a tenth of a small fit.
+        model = deepcopy(self.blank) if self.fast else clone(self.estimator)
         model.fit(train, self.y[rows], **self.fit_arguments(rows))
         if self.problem is not None and self.problem.metric.response in ("labels", "values"):
             score = self.problem.judge(model.predict(test), test_rows)

@@ -1,5 +1,6 @@
 """Asks scikit-learn which of several equally near rows it takes, for as few rows as possible."""
 
+from functools import cached_property
 from time import perf_counter
 from typing import Any
 
@@ -8,6 +9,7 @@ from sklearn import config_context
 from sklearn.neighbors import BallTree, KDTree, NearestNeighbors
 
 from featsweep_algorithms.scoring.model import Fold
+from featsweep_algorithms.scoring.replay import replay
 from featsweep_algorithms.scoring.subsets import Subsets
 
 #: scikit-learn's `algorithm="auto"` builds a k-d tree on up to this many columns.
@@ -22,8 +24,8 @@ def is_brute(estimator: Any, n_train: int, n_columns: Any) -> Any:
 
 
 class Referee:
-    def __init__(self, estimator: Any, fold: Fold, squared: bool) -> None:
-        self.fold, self.squared = fold, squared
+    def __init__(self, estimator: Any, fold: Fold, by_column: np.ndarray, squared: bool) -> None:
+        self.fold, self.by_column, self.squared = fold, by_column, squared
         self.k, self.leaf_size = estimator.n_neighbors, estimator.leaf_size
         self.estimator = estimator
         #: Whether a tree search compares just the distances between the values that we have.
@@ -46,23 +48,53 @@ class Referee:
                 unsure[place] = True
                 continue
             start = perf_counter()
-            lengths, found[place, rows] = self._ask(columns, rows)
-            self.seconds += perf_counter() - start
             if distances is not None:
-                distances[place, rows] = lengths
+                distances[place, rows], found[place, rows] = self._ask(columns, rows)
+            elif self._can_replay[columns].all():
+                found[place, rows] = self._replay(columns, rows)
+            else:
+                _, found[place, rows] = self._ask(columns, rows)
+            self.seconds += perf_counter() - start
         return unsure
 
+    @cached_property
+    def _whole(self) -> np.ndarray:
+        """Which columns hold numbers whose sums of products are exact."""
+        parts = self.fold.train, self.fold.test
+        return np.all([((np.rint(p) == p) & (abs(p) < 2**14)).all(axis=0) for p in parts], axis=0)
+
+    @cached_property
+    def _can_replay(self) -> np.ndarray:
+        # With leaves of a row or two, scikit-learn's tree need not be a full one.
+        return self._whole & (self.estimator.algorithm != "ball_tree" and self.leaf_size > 2)
+
+    def _distinct(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The different test rows among `rows`, and each row's place among them."""
+        test = self.fold.test[rows].take(columns, axis=1)
+        as_bytes = test.view(np.dtype((np.void, 8 * len(columns)))).ravel()
+        _, first, back = np.unique(as_bytes, return_index=True, return_inverse=True)
+        return test[first], back
+
+    def _replay(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        n_train = len(self.fold.train)
+        order, spans, boxes = np.arange(n_train), np.array([[0], [n_train]]), np.empty((2, 0, 0))
+        if not self.is_brute(len(columns)):
+            with config_context(assume_finite=True):
+                tree = KDTree(self.fold.train.take(columns, axis=1), self.leaf_size, self.metric)
+            _, order, nodes, boxes = tree.get_arrays()
+            spans = np.array([nodes["idx_start"], nodes["idx_end"]])
+        asked, back = self._distinct(columns, rows)
+        found = np.empty((len(asked), self.k), np.int64)
+        replay(self.by_column, columns, asked, self.squared, order, spans, boxes, found)
+        return found[back]
+
     def _ask(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        train, test = self.fold.train.take(columns, axis=1), self.fold.test.take(columns, axis=1)
-        brute = self.is_brute(len(columns))
-        if brute and self.squared and not (_is_whole(train) and _is_whole(test)):
+        train, brute = self.fold.train.take(columns, axis=1), self.is_brute(len(columns))
+        if brute and self.squared and not self._whole[columns].all():
             # A matrix product may round a row differently in other company.
-            asked, back = test, rows
+            asked, back = self.fold.test.take(columns, axis=1), rows
         else:
-            test = test[rows]
-            as_bytes = test.view(np.dtype((np.void, 8 * len(columns)))).ravel()
-            _, first, back = np.unique(as_bytes, return_index=True, return_inverse=True)
-            asked = test[first]
+            asked, back = self._distinct(columns, rows)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             if brute:
                 search = NearestNeighbors(n_neighbors=self.k, algorithm="brute", metric=self.metric)
@@ -71,8 +103,3 @@ class Referee:
                 tree = BallTree if self.estimator.algorithm == "ball_tree" else KDTree
                 distances, found = tree(train, self.leaf_size, self.metric).query(asked, self.k)
         return distances[back], found[back]
-
-
-def _is_whole(values: np.ndarray) -> bool:
-    """Whether sums of products of these values are exact."""
-    return bool((np.rint(values) == values).all() and np.abs(values).max() < 2**16)

@@ -126,6 +126,17 @@ def test_neighbours_over_many_chunks_of_sorted_rows(toggles, k, p, decimals):
     assert not scores.fitted.any()
 
 
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize(("k", "p", "leaf_size"), [(5, 2, 30), (4, 1, 3), (12, 2, 7)])
+def test_tied_neighbours_are_the_ones_that_scikit_learn_keeps(k, p, leaf_size, scaled):
+    rng = np.random.default_rng(k)
+    X = rng.integers(3, size=(1300, 20))
+    # Every row has a target of its own, so one other neighbour would show.
+    estimator, y = KNeighborsRegressor(k, p=p, leaf_size=leaf_size), rng.normal(size=1300)
+    subsets = [tuple(range(size)) for size in (1, 3, 7, 15, 16, 20)]
+    assert not both_ways(subsets, estimator, scale(X) if scaled else X, y).fitted.any()
+
+
 @pytest.mark.parametrize("estimator", [KNeighborsRegressor(), Ridge(10)], ids=repr)
 def test_a_wide_table_is_taken_in_parts(estimator, monkeypatch):
     X, y = make_regression(20, 300, random_state=0)
