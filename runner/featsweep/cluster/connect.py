@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from distributed.versions import VersionMismatchWarning
 
 from featsweep.cluster.embedded import Embedded
 from featsweep.cluster.executor import DaskExecutor
-from featsweep.cluster.quiet import quieten_dask
+from featsweep.cluster.quiet import quiet_dask
 from featsweep.compiling import TOPIC
 from featsweep.config.schema import ClusterConfig
 from featsweep.console import Console
@@ -23,8 +23,7 @@ from featsweep_algorithms.core.errors import InputError
 def connect(
     config: ClusterConfig, embedded: Embedded | None, folder: Path, console: Console
 ) -> Iterator[DaskExecutor]:
-    quieten_dask()
-    with ExitStack() as stack:
+    with quiet_dask(), ExitStack() as stack:
         queue = None
         security: Security | None
         if embedded:
@@ -41,7 +40,7 @@ def connect(
             queue = stack.enter_context(open_queue(config, _given_security(config), folder))
             address, security, slots = queue.address, queue.security, queue.slots
         client = _client(address, security, config.wait, direct=embedded is not None)
-        stack.callback(client.close, timeout=2)
+        stack.callback(_close, client)
         client.subscribe_topic(TOPIC, lambda event: console.compiling())
         slots = slots or sum(client.nthreads().values()) or 1
         executor = DaskExecutor(client, config.wait, config.patience, slots, not embedded)
@@ -70,6 +69,12 @@ def _client(address: Any, security: Security | None, wait: float, direct: bool) 
         ) from None
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"cluster.address={address}: {error}") from None
+
+
+def _close(client: Client) -> None:
+    # A scheduler that is out of reach must not hold up the exit.
+    with suppress(TimeoutError):
+        client.close(timeout=1)
 
 
 def _given_security(config: ClusterConfig) -> Security | None:

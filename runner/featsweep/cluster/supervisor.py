@@ -23,7 +23,7 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Scheduler, Security, Worker
 
-from featsweep.cluster.quiet import quieten_dask
+from featsweep.cluster.quiet import quiet_dask
 
 HOST = "127.0.0.1"
 _processes: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
@@ -40,7 +40,6 @@ def _serve(make_node: Callable[[], Any], started: Callable[[Any], None], pages: 
         os._exit(1)
 
     threading.Thread(target=follow_parent, daemon=True).start()
-    quieten_dask()
     settings: dict[str, Any] = {
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
@@ -51,7 +50,7 @@ def _serve(make_node: Callable[[], Any], started: Callable[[Any], None], pages: 
         # Dask's other pages include a proxy and, if configured, an API that could retire workers.
         "distributed.scheduler.http.routes": ["distributed.http.statics"] if pages else [],
     }
-    with dask.config.set(settings):
+    with quiet_dask(), dask.config.set(settings):
         asyncio.run(serve())
 
 
