@@ -9,6 +9,9 @@ from scipy import sparse
 from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.table import Table
 
+#: Each column's lowest and highest value (0 if it has none), and whether any column has gaps.
+Limits = tuple[np.ndarray, np.ndarray, bool]
+
 
 class Numbers(NamedTuple):
     """Numeric columns. The difference between two values is `abs(a - b) * scale`.
@@ -59,14 +62,12 @@ def flattened(values: np.ndarray) -> tuple[np.ndarray, int]:
     return as_strided(values, (size,), (values.itemsize,), writeable=False), stride
 
 
-def _limits(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Each column's lowest and highest value (0 if it has none), and where values are present."""
+def read_limits(raw: np.ndarray) -> Limits:
     if raw.dtype.kind != "f":
-        return raw.min(axis=0), raw.max(axis=0), None
+        return raw.min(axis=0), raw.max(axis=0), False
     low, high = np.full(raw.shape[1], np.inf, raw.dtype), np.full(raw.shape[1], -np.inf, raw.dtype)
-    if not _widen(low, high, *flattened(raw), len(raw)):
-        return low, high, None
-    return np.where(low <= high, low, 0), np.where(low <= high, high, 0), raw == raw
+    gaps = _widen(low, high, *flattened(raw), len(raw))
+    return np.where(low <= high, low, 0), np.where(low <= high, high, 0), gaps
 
 
 @bare_kernel
@@ -89,8 +90,9 @@ def _above(values: np.ndarray, low: np.ndarray) -> np.ndarray:
     return (values - low).view(f"u{low.itemsize}")
 
 
-def read_numbers(raw: np.ndarray) -> Numbers:
-    low, high, present = _limits(raw)
+def read_numbers(raw: np.ndarray, limits: Limits | None = None) -> Numbers:
+    low, high, gaps = limits or read_limits(raw)
+    present = raw == raw if gaps else None
     if raw.dtype.kind in "iu" and raw.itemsize == 8:
         raw, low, high = (_above(part, low).astype(float) for part in (raw, low, high))
     low, high = low.astype(float), high.astype(float)
@@ -102,7 +104,8 @@ def read_numbers(raw: np.ndarray) -> Numbers:
 
 
 def read_codes(raw: np.ndarray) -> Codes:
-    low, high, present = _limits(raw)
+    low, high, gaps = read_limits(raw)
+    present = raw == raw if gaps else None
     with np.errstate(over="ignore", invalid="ignore"):
         if raw.dtype.kind == "f":
             span = high - low

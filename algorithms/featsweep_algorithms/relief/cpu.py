@@ -1,32 +1,18 @@
 """The CPU back end: distances and accumulation over a table's slabs."""
 
-import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
-from threading import local
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from featsweep_algorithms.core.simd import ROWS, WIDE
 from featsweep_algorithms.core.table import Table
-from featsweep_algorithms.relief import distances, means, neighbours
-from featsweep_algorithms.relief.columns import as_index
-from featsweep_algorithms.relief.means import Gaps
+from featsweep_algorithms.relief import distances, neighbours
 from featsweep_algorithms.relief.mirror import spans_of
 from featsweep_algorithms.relief.neighbours import FEW_LANES, LANES, Deal, Lists
-from featsweep_algorithms.relief.slabs import PANEL, STEPS, WORDS, Slab, Slabs, aligned
-
-
-class _Bundles(NamedTuple):
-    """See `means.add_numeric_means`."""
-
-    places: np.ndarray
-    rows: np.ndarray
-    tops: np.ndarray | None
-    weights: np.ndarray | None
-    fillers: np.ndarray
+from featsweep_algorithms.relief.slabs import Slabs, aligned
+from featsweep_algorithms.relief.tally import Scratch, Tally, listed
 
 
 class Cpu:
@@ -43,7 +29,7 @@ class Cpu:
     def __init__(self, table: Table) -> None:
         self.slabs = Slabs(table)
         self.n_rows, self.n_features = table.shape
-        self._thread = local()
+        self.scratch = Scratch()
 
     @staticmethod
     def block_rows(n_rows: int, n_scored: int, cost: float) -> int:
@@ -57,6 +43,9 @@ class Cpu:
         """The context in which a block is scored."""
         return nullcontext()
 
+    def empty(self, shape: Sequence[int]) -> np.ndarray:
+        return aligned(shape, float)
+
     def to_host(self, array: Any) -> np.ndarray:
         return array
 
@@ -64,20 +53,20 @@ class Cpu:
         """D as (table rows, `own`), set on the lines in `ranges`. NaN if no feature is shared."""
         complete = self.slabs.n_complete(form)
         shape = (self.n_rows + -self.n_rows % ROWS, len(own))
-        strip, shared = self._scratch(name, shape, float), None
+        strip, shared = self.scratch.empty(name, shape, float), None
         lanes = _lanes(own)
         spans = spans_of(ranges)
         for place, slab in enumerate(self.slabs.each(form)):
-            width, gaps = len(slab.columns), _flag(slab.present is not None)
+            width, gaps = len(slab.columns), slab.present is not None or None
             where = (strip, spans, place == 0, lanes)
             present = (gaps and self._across("present", slab.present, own, lanes), slab.present)
             if slab.form == "bits":
                 bits = (self._across("own", slab.data, own, lanes), slab.data)
-                distances.add_bits(*where, *bits, *present, _depth(slab), width)
+                distances.add_bits(*where, *bits, *present, slab.depth, width)
             elif slab.form == "exact":
                 values = (self._across("own", slab.data, own, lanes, float), slab.data)
                 scales = slab.scales**2 if squared else slab.scales
-                distances.add_exact(*where, *values, scales, _flag(squared), gaps)
+                distances.add_exact(*where, *values, scales, squared or None, gaps)
             else:
                 halves = (0,) * (LANES if WIDE else 16)
                 steps = (self._across("own", slab.data, own, halves), slab.sums[own], slab.data)
@@ -85,7 +74,7 @@ class Cpu:
                     strip, spans, place == 0, halves, *steps, slab.sums, width, gaps
                 )
             if gaps:
-                fresh, shared = shared is None, self._scratch("shared", shape, float)
+                fresh, shared = shared is None, self.scratch.empty("shared", shape, float)
                 distances.add_bits(shared, spans, fresh, lanes, *present, *present, (), width)
         if shared is not None:
             for lines in (slice(*limits) for limits in ranges):
@@ -106,7 +95,7 @@ class Cpu:
 
     def minima(self, strip: np.ndarray, deal: Deal) -> np.ndarray:
         """The least distance in each lane among the rows of each slot."""
-        minima = self._scratch("minima", (deal.n_slots, strip.shape[1]), float)
+        minima = self.scratch.empty("minima", (deal.n_slots, strip.shape[1]), float)
         minima.fill(np.inf)
         neighbours.lower_minima(minima, strip, deal.slots)
         return minima
@@ -114,8 +103,8 @@ class Cpu:
     def within(self, strip: Any, groups: np.ndarray, bounds: Any) -> tuple[np.ndarray, np.ndarray]:
         """The starts and rows of a list for each lane and group: the rows within its bound."""
         starts = np.zeros(bounds.size + 2, np.int64)
-        rows = self._scratch("rows", (strip.size,), np.int32)
-        found = self._scratch("found", (strip.size, 2), np.int32)
+        rows = self.scratch.empty("rows", (strip.size,), np.int32)
+        found = self.scratch.empty("found", (strip.size, 2), np.int32)
         neighbours.list_within(starts, rows, found, strip, groups, bounds)
         return starts[:-1], rows[: starts[-1]].copy()
 
@@ -131,7 +120,7 @@ class Cpu:
 
     def weighted(self, marks: np.ndarray, matrix: np.ndarray) -> Lists:
         """The marked rows, with their weights from `matrix`."""
-        starts, rows, _, totals = self._listed(marks)
+        starts, rows, _, totals = listed(marks, self.scratch)
         weights = np.empty(len(rows))
         neighbours.read_weights(weights, totals, starts, rows, matrix)
         return Lists(starts, rows.copy(), weights, totals)
@@ -141,76 +130,7 @@ class Cpu:
 
         `near` is `Lists` or marks. `tops`, if given, replace its weights in the numerators.
         """
-        marked = not isinstance(near, Lists)
-        totals = np.bitwise_count(near).sum(axis=0).T.ravel() if marked else near.totals
-        owners = np.repeat(own, len(totals) // len(own))
-        divisors = np.where(totals > 0, totals, 1.0)
-        lists = cache(lambda: self._listed(near) if marked else near)
-        bundles = cache(lambda: self._bundled(near, owners) if marked else self._single(near, tops))
-        result = np.empty((2, self.n_features))
-        result[1] = shares[totals > 0].sum()
-        for slab in self.slabs.each(form):
-            width, gaps = len(slab.columns), slab.present is not None
-            out = self._zeros("out", (2, width + -width % PANEL))
-            if slab.form == "bits":
-                starts, rows, weights, _ = lists()
-                entries = (starts, rows, weights, weights if tops is None else tops)
-                bits = (slab.data, slab.present, _depth(slab), width)
-                work = (
-                    self._zeros("partial", (1, 2, 64 * WORDS)),
-                    self._scratch("counter", (32, WORDS), np.uint64),
-                )
-                means.add_bit_means(out, owners, *entries, divisors, shares, *bits, *work)
-            else:
-                places, rows, own_tops = bundles()[:3]
-                extra = self._gaps(slab, bundles(), shares) if gaps else None
-                like = slab.data if slab.form == "fixed" else out
-                numbers = (
-                    own_tops,
-                    shares if gaps else shares / divisors,
-                    slab.data,
-                    like,
-                    _flag(squared),
-                    extra,
-                )
-                means.add_numeric_means(out, owners, places, rows, (0,) * rows.shape[1], *numbers)
-                out[0, :width] *= slab.scales**2 if squared else slab.scales
-            result[: 1 + gaps, as_index(slab.columns)] = out[: 1 + gaps, :width]
-        return result
-
-    def _listed(self, marks: np.ndarray) -> Lists:
-        starts = np.zeros(marks[0].size + 1, np.int64)
-        rows = self._scratch("rows", (32 * marks.size + 16,), np.int32)
-        neighbours.list_marks(starts, rows, marks)
-        return Lists(starts, rows[: starts[-1]], None, np.diff(starts).astype(float))
-
-    def _bundled(self, marks: np.ndarray, owners: np.ndarray) -> _Bundles:
-        most = 5 * marks.size + 16
-        places, fillers = self._scratch("places", (2, most), np.int32)
-        rows = self._scratch("bundles", (most, 8), np.int32)
-        count = neighbours.bundle_marks(places, rows.ravel(), fillers, marks, owners)
-        return _Bundles(places[:count], rows[:count], None, None, fillers[:count])
-
-    def _single(self, lists: Any, tops: Any) -> _Bundles:
-        """Each entry as a bundle of its own, since weights may all differ."""
-        starts, rows, weights, totals = lists
-        places = np.repeat(np.arange(len(totals), dtype=np.int32), np.diff(starts))
-        order: Any = slice(None)
-        if len(totals) <= means.OPEN and len(rows) > 64 * len(totals):
-            # As in `bundle_marks`, long lists keep pace with one another for the cache's sake.
-            order = np.argsort((rows >> 7).astype(np.uint16), kind="stable")
-        tops = weights if tops is None else tops
-        return _Bundles(
-            places[order], rows[order, None], tops[order], weights[order], np.zeros_like(rows)
-        )
-
-    def _gaps(self, slab: Slab, bundles: _Bundles, shares: np.ndarray) -> Gaps:
-        partial = self._zeros("partial", (min(len(shares), means.OPEN), 2, PANEL))
-        last = np.zeros(len(shares), np.int64)
-        np.maximum.at(last, bundles.places, np.arange(len(bundles.places)))
-        weights = np.ones(len(bundles.places)) if bundles.weights is None else bundles.weights
-        largest = STEPS if slab.form == "fixed" else np.inf
-        return Gaps(largest, weights, bundles.fillers, last, partial)
+        return Tally(self.scratch, own, near, tops, shares).over(self.slabs, form, squared)
 
     def _across(
         self, name: str, panels: Any, own: np.ndarray, lanes: Any, dtype: Any = None
@@ -218,35 +138,13 @@ class Cpu:
         """The rows `own` of `panels` as (tiles, panels, ..., lanes)."""
         n_panels, n_rows, *inner = panels.shape
         shape = (len(own) // len(lanes), n_panels)
-        across = self._scratch(name, (*shape, *inner, len(lanes)), dtype or panels.dtype)
+        across = self.scratch.empty(name, (*shape, *inner, len(lanes)), dtype or panels.dtype)
         distances.turn(
             across.reshape(*shape, -1, len(lanes)), panels.reshape(n_panels, n_rows, -1), own
         )
         return across
 
-    def _zeros(self, name: str, shape: Sequence[int]) -> np.ndarray:
-        array = self._scratch(name, shape, float)
-        array.fill(0)
-        return array
-
-    def _scratch(self, name: str, shape: Sequence[int], dtype: Any) -> np.ndarray:
-        """Fresh memory costs a fault for each page, which is more than most kernels spend on it."""
-        size = math.prod(shape) * np.dtype(dtype).itemsize
-        held = vars(self._thread)
-        if name not in held or len(held[name]) < size:
-            held[name] = aligned((size,), np.uint8)
-        return held[name][:size].view(dtype).reshape(shape)
-
-
-def _flag(value: bool) -> bool | None:
-    """numba compiles a kernel apart for None, with the other branch left out."""
-    return value or None
-
 
 def _lanes(own: np.ndarray) -> tuple[int, ...]:
     """As many lanes of float64 as the registers hold tiles of."""
     return (0,) * (LANES if WIDE and len(own) % LANES == 0 else FEW_LANES)
-
-
-def _depth(slab: Slab) -> tuple[int, ...]:
-    return (0,) * slab.data.shape[2]

@@ -38,6 +38,9 @@ class Cuda:
         with _turn, self.card.current():
             yield
 
+    def empty(self, shape: tuple[int, ...]) -> Any:
+        return self.xp.empty(shape)
+
     def to_host(self, array: Any) -> np.ndarray:
         return self.xp.asnumpy(array)
 

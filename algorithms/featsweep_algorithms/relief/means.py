@@ -80,7 +80,7 @@ def add_numeric_means(
     for panel in range(len(values)):
         means = zeros(np.float64, 1, PANEL)
         for b in range(len(places)):
-            place = places[b]
+            place = np.uint32(places[b])
             own = cast(load(values, (panel, owners[place], 0), PANEL), like)
             sums = counts = zeros(like, 1, PANEL)
             # A lone row comes up again in the next panel; bundles move on to the next 128 rows.

@@ -28,7 +28,7 @@ class Mirror:
         self._waiting = set(range(0, backend.n_rows, size))
         # The most tiles wait when half of the blocks are done.
         count = min((len(self._waiting) + 1) ** 2 // 4, backend.mirror_room // (8 * size * size))
-        self._tiles, self._free = backend.xp.empty((count, size, size)), list(range(count))
+        self._tiles, self._free = backend.empty((count, size, size)), list(range(count))
         self._held: dict[int, dict[int, int]] = defaultdict(dict)
         self._lock = Lock()
 

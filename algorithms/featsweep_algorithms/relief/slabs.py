@@ -14,7 +14,15 @@ import numpy as np
 from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.simd import ROWS
 from featsweep_algorithms.core.table import Table
-from featsweep_algorithms.relief.columns import flattened, read_codes, read_numbers, read_raw
+from featsweep_algorithms.relief.columns import (
+    Limits,
+    Numbers,
+    flattened,
+    read_codes,
+    read_limits,
+    read_numbers,
+    read_raw,
+)
 
 #: Numeric columns in a panel.
 PANEL = 64
@@ -48,6 +56,11 @@ class Slab(NamedTuple):
     scales: Any = None
     sums: Any = None
 
+    @property
+    def depth(self) -> tuple[int, ...]:
+        """The number of planes, as a kernel knows it when it is compiled: a tuple's length."""
+        return (0,) * self.data.shape[2]
+
 
 class Slabs:
     """A table's slabs. Threads that ask for them at the same time share the work of building."""
@@ -57,6 +70,7 @@ class Slabs:
         self.room = 1.6 * table.values.size * table.values.dtype.itemsize + SPARE_BYTES
         self._kept: dict[tuple[int, str], Slab | None] = {}
         self._gaps: dict[int, bool] = {}
+        self._limits: dict[int, Limits] = {}
         self._locks = [Lock() for _ in self.runs]
 
     def each(self, form: str) -> Iterator[Slab]:
@@ -91,7 +105,11 @@ class Slabs:
     def _build(self, index: int, form: str) -> Slab:
         columns = self.runs[index]
         raw = read_raw(self.table, columns)
-        slab = _bit_slab(columns, raw) if form == "bits" else _numeric_slab(form, columns, raw)
+        if form == "bits":
+            slab = _bit_slab(columns, raw)
+        else:
+            limits = self._limits[index] = self._limits.get(index) or read_limits(raw)
+            slab = _numeric_slab(form, columns, read_numbers(raw, limits))
         self._gaps[index] = slab.present is not None
         return slab
 
@@ -149,8 +167,8 @@ def _bit_slab(columns: np.ndarray, raw: np.ndarray) -> Slab:
     return Slab("bits", columns, planes, None if present is None else _bit_panels([present]))
 
 
-def _numeric_slab(form: str, columns: np.ndarray, raw: np.ndarray) -> Slab:
-    values, low, scale, flags = read_numbers(raw)
+def _numeric_slab(form: str, columns: np.ndarray, numbers: Numbers) -> Slab:
+    values, low, scale, flags = numbers
     present = None if flags is None else _bit_panels([flags])
     # A narrow table is not padded to a whole panel: vectors run on into the next row instead.
     width = min(PANEL, len(columns) + -len(columns) % 16)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import featsweep
 import naive
-from featsweep_algorithms.relief import slabs
+from featsweep_algorithms.relief import engine, slabs
 from featsweep_algorithms.relief.block import Block
 from naive import awkward_table
 
@@ -61,6 +61,12 @@ def test_small_tables_agree_to_rounding(
 )
 def test_the_paths_of_large_tables(as_if_large, name, seed, n_rows, n_columns, gaps, regression):
     assert error(name, *awkward_table(seed, n_rows, n_columns, gaps, regression), k=4) < 2e-8
+
+
+@pytest.mark.parametrize("name", SCREENED)
+def test_slabs_of_many_panels(monkeypatch, name):
+    monkeypatch.setattr(engine, "LARGE", 0)
+    assert error(name, *awkward_table(12, 140, 300, 0, False)) < 2e-8
 
 
 @pytest.mark.parametrize("name", SCREENED)
