@@ -145,7 +145,7 @@ def find_step(
                                 test, values, squared
                             )
                             store(work, (OWN + place, 0), distance)
-                            hits |= np.int64(as_bits(distance <= loose) != 0) << place
+                            hits |= int(as_bits(distance <= loose) != 0) << place
                         if hits:
                             sift(work, best, depth, _keys_of(work, hits, start, part, mask))
                             limit, _ = ordered(limit, load(work, (best + k - 1, 0), LANES))
