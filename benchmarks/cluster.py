@@ -47,7 +47,7 @@ def two_workers():
         "dataset=wine",
         "selector=sbs",
         "estimator=random_forest",
-        "estimator.n_estimators=300",
+        "estimator.n_estimators=200",
     ]
     run("k=1", *ONE_FIT, **table(3000, 1000))
     for name, settings, data in (
