@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel, kernel
 from featsweep_algorithms.scoring.subsets import Subsets
 
 _REORDER = {"contract", "reassoc"}
@@ -74,7 +74,7 @@ class Gram:
         return solved
 
 
-@kernel(fastmath=_REORDER)
+@bare_kernel(fastmath=_REORDER)
 def _eliminate(rows: Any, pivots: Any) -> float:
     """Gauss-Jordan in place: the `pivots` columns become their own inverse, and the others are
     multiplied by it. Returns its trace, which is infinite unless it is positive definite.
@@ -99,24 +99,19 @@ def _eliminate(rows: Any, pivots: Any) -> float:
     return trace
 
 
-@kernel(fastmath=_REORDER)
+@bare_kernel(fastmath=_REORDER)
 def _project(test: Any, sides: Any, columns: Any, weights: Any, out: Any, products: Any) -> None:
-    """Adds `weights @ test[columns]` to `out`, and `sides[:, columns] @ weights` to `products`."""
-    whole = len(columns) // 4 * 4
-    for i in range(0, whole, 4):
-        t0, t1, t2, t3 = (
-            test[columns[i]],
-            test[columns[i + 1]],
-            test[columns[i + 2]],
-            test[columns[i + 3]],
-        )
+    """Adds `weights @ test[columns]` to `out`, and `sides[:, columns] @ weights` to `products`.
+
+    `weights` is padded with three zeros.
+    """
+    last = len(columns) - 1
+    for i in range(0, len(columns), 4):
+        t0, t1 = test[columns[i]], test[columns[min(i + 1, last)]]
+        t2, t3 = test[columns[min(i + 2, last)]], test[columns[min(i + 3, last)]]
         w0, w1, w2, w3 = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
         for row in range(len(out)):
             out[row] += w0 * t0[row] + w1 * t1[row] + w2 * t2[row] + w3 * t3[row]
-    for i in range(whole, len(columns)):
-        values, weight = test[columns[i]], weights[i]
-        for row in range(len(out)):
-            out[row] += weight * values[row]
     for output in range(len(products)):
         for i in range(len(columns)):
             products[output] += sides[output, columns[i]] * weights[i]
@@ -139,8 +134,9 @@ def _solve(
     inflation: Any,
 ) -> None:
     n_base, n_outputs = len(base), len(sides)
-    first_side, weights = links.shape[1] - n_outputs, np.empty(n_base + len(gram))
+    first_side, weights = links.shape[1] - n_outputs, np.empty(len(gram) + 3)
     base_trace, counting = _eliminate(links, base_places), np.arange(len(gram))
+    columns = np.empty(len(gram), np.int64)
     for subset in range(len(inflation)):
         start, stop = bounds[subset], bounds[subset + 1]
         moved, at, size = changes[start:stop], places[start:stop], stop - start
@@ -169,16 +165,17 @@ def _solve(
                     trace += links[b, at[i]] * block[i, j] * links[b, at[j]]
         inflation[subset] = base_trace + trace
         for output in range(n_outputs):
+            count = 0
             for b in range(n_base):
-                weights[b] = links[b, first_side + output]
+                weight, stays = links[b, first_side + output], True
                 for i in range(size):
-                    weights[b] -= links[b, at[i]] * block[i, size + output]
-            for i in range(size if removing else 0):
-                for b in range(n_base):
-                    weights[b] = 0.0 if base[b] == moved[i] else weights[b]
+                    weight -= links[b, at[i]] * block[i, size + output]
+                    stays &= base[b] != moved[i]
+                columns[count], weights[count] = base[b], weight
+                count += stays
+            for i in range(0 if removing else size):
+                columns[count], weights[count] = moved[i], block[i, size + output]
+                count += 1
+            weights[count] = weights[count + 1] = weights[count + 2] = 0.0
             out, product = projections[subset, output], products[subset, output]
-            _project(test, sides, base, weights, out, product)
-            if not removing:
-                for i in range(size):
-                    weights[i] = block[i, size + output]
-                _project(test, sides, moved, weights, out, product)
+            _project(test, sides, columns[:count], weights, out, product)

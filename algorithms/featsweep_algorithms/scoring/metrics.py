@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -27,7 +27,13 @@ class Truth:
             return cells.mean(axis=-1)
         return (cells * self.weights).sum(axis=-1) / self.weights.sum()
 
-    @property
+    @cached_property
+    def variance(self) -> float:
+        """NaN if the target is constant but for rounding."""
+        variance = self.mean((self.y - self.mean(self.y)) ** 2)
+        return float(variance) if variance > 1e-20 * self.mean(self.y**2) else np.nan
+
+    @cached_property
     def has_every_class(self) -> bool:
         support = np.bincount(self.y, self.weights, self.n_classes)
         return self.n_trained == self.n_classes > 1 and bool(support.all())
@@ -50,7 +56,7 @@ class Prediction:
     def vouched(self, scores: np.ndarray, bound: Any) -> np.ndarray:
         return np.where(bound <= self.tolerance * np.maximum(1, np.abs(scores)), scores, np.nan)
 
-    @property
+    @cached_property
     def worst(self) -> np.ndarray:
         return np.atleast_2d(self.error).max(axis=1)
 
@@ -204,11 +210,8 @@ def _root_mean_squared(truth: Truth, prediction: Prediction) -> np.ndarray:
 
 
 def _r2(truth: Truth, prediction: Prediction) -> Any:
-    spread = truth.mean((truth.y - truth.mean(truth.y)) ** 2)
-    if not spread > 1e-20 * truth.mean(truth.y**2):
-        return np.nan
     mean, bound = _squared(truth, prediction)
-    return prediction.vouched(1 - mean / spread, bound / spread)
+    return prediction.vouched(1 - mean / truth.variance, bound / truth.variance)
 
 
 def _mean_absolute(truth: Truth, prediction: Prediction) -> np.ndarray:
