@@ -158,7 +158,7 @@ def memory():
 
 
 def gigabyte():
-    """Counts what crosses loopback. Data passes twice: to the scheduler, and on to a worker."""
+    """Counts all that crosses loopback, so nothing else may be using it."""
     data = table(25_000, 5000)
     sweep = [
         "selector=univariate",
@@ -173,7 +173,7 @@ def gigabyte():
     row(
         "1 GB, 4 jobs of 4 folds, 2 workers",
         f"{seconds:.0f} s",
-        f"{sent / 2 / 2:.2f} GB to each worker",
+        f"{sent / 2:.2f} GB to each worker",
     )
 
 

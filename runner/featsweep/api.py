@@ -15,6 +15,7 @@ from featsweep.cluster.embedded import Embedded
 from featsweep.config.request import Request, allow_imports, make_request, revised
 from featsweep.console import Console
 from featsweep.errors import RunStopped
+from featsweep.startup import collector_paused
 from featsweep.store.folder import JOURNAL, new_folder, read_manifest, writing
 from featsweep.store.manifest import Manifest
 from featsweep.versions import differences
@@ -128,7 +129,8 @@ def _booting(request: Request) -> Any:
 
 
 def _checked_jobs(request: Request, data: Any, console: Console) -> list["Job"]:
-    from featsweep.experiment.jobs import prepare_jobs
+    with collector_paused():
+        from featsweep.experiment.jobs import prepare_jobs
 
     jobs = prepare_jobs(request.jobs, None if isinstance(data, str | Path) else data)
     refused = [job for job in jobs if job.refusal]

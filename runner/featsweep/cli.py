@@ -1,7 +1,6 @@
 """The `featsweep` command."""
 
 import argparse
-import gc
 import io
 import os
 import signal
@@ -99,7 +98,6 @@ def main() -> NoReturn:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
-    gc.set_threshold(50_000)  # At the default, collecting takes a tenth of start-up.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

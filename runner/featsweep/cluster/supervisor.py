@@ -24,6 +24,7 @@ from dask.system import CPU_COUNT
 from distributed import Scheduler, Security, Worker
 
 from featsweep.cluster.quiet import quiet_dask
+from featsweep.startup import collector_paused
 
 HOST = "127.0.0.1"
 _processes: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
@@ -122,7 +123,8 @@ def supervise(workers: int | None, threads: int, dashboard: int | None) -> None:
     security = Security.temporary()
     reports, report = _processes.Pipe(duplex=False)
     scheduler = start(_scheduler, security, dashboard, report)
-    _preload()
+    with collector_paused():
+        _preload()
     if reports not in wait([reports, scheduler.sentinel]):
         end_all()
     address, http_port = reports.recv()
@@ -158,5 +160,4 @@ def _preload() -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(50_000)  # As in the command: the default wastes a tenth of start-up.
     supervise(**json.loads(sys.argv[1]))
