@@ -93,7 +93,7 @@ def slots_256():
 
 def journal():
     cancer = scale(load_breast_cancer().data), load_breast_cancer().target
-    tall = make_classification(3000, 40, random_state=0)
+    tall = make_classification(5000, 40, random_state=0)
     cases = {
         "ReliefF, 12,000 x 1,000": (
             featsweep.ReliefF(),
@@ -107,11 +107,11 @@ def journal():
         ),
         "decision tree, forward": (
             featsweep.SequentialSelector(
-                DecisionTreeClassifier(random_state=0), n_features_to_select=5
+                DecisionTreeClassifier(random_state=0), n_features_to_select=12
             ),
             cancer,
         ),
-        "nearest neighbours, exhaustive": (featsweep.ExhaustiveSelector(max_features=3), cancer),
+        "nearest neighbours, exhaustive": (featsweep.ExhaustiveSelector(max_features=4), cancer),
     }
 
     def fit(selector, data, journaled):
@@ -125,7 +125,7 @@ def journal():
             return time.perf_counter() - start
 
     for name, case in cases.items():
-        bare, kept = np.min([[fit(*case, on) for on in (False, True)] for _ in range(5)], axis=0)
+        bare, kept = np.min([[fit(*case, on) for on in (False, True)] for _ in range(3)], axis=0)
         row(
             f"{name}",
             f"{bare:.2f} s",

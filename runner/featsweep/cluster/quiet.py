@@ -5,12 +5,14 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import dask
 import distributed  # noqa: F401  (it sets its loggers on import, so ours must come after)
 
 
 @contextmanager
 def quiet_dask() -> Iterator[None]:
-    with ExitStack() as restore:
+    # Dask's debugging logs would keep the last thousand tasks in memory, items and all.
+    with dask.config.set({"distributed.admin.low-level-log-length": 0}), ExitStack() as restore:
         if "DASK_LOGGING__DISTRIBUTED" not in os.environ:
             for name in ("distributed", "distributed.client", "dask_jobqueue", "tornado", "bokeh"):
                 logger = logging.getLogger(name)

@@ -47,7 +47,6 @@ def _serve(make_node: Callable[[], Any], started: Callable[[Any], None], pages: 
         "distributed.scheduler.work-stealing": False,
         "distributed.admin.tick.interval": "500ms",
         "distributed.admin.system-monitor.interval": "2s",
-        "distributed.admin.low-level-log-length": 100,
         # Dask's other pages include a proxy and, if configured, an API that could retire workers.
         "distributed.scheduler.http.routes": ["distributed.http.statics"] if pages else [],
     }
