@@ -2,13 +2,15 @@
 
 python benchmarks/relief.py          against fast-select on numeric tables; gaps; n_samples
 python benchmarks/relief.py snp      against fast-select on SNPs, which takes it several minutes
-python benchmarks/relief.py scale    time and peak memory of large tables
+python benchmarks/relief.py scale    large tables; a number after it limits the rows scored
+python benchmarks/relief.py memory   the peak memory of one worker
 """
 
 import multiprocessing
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +18,12 @@ import featsweep
 from timing import best_time, row, show
 
 SNP = (2_000, 10_000)
+LARGE = [
+    ((50_000, 50), False),
+    ((200_000, 50), False),
+    ((2_500, 50_000), True),
+    ((5_000, 100_000), True),
+]
 #: For each shape, how many times faster than fast-select each selector should be.
 TARGETS = {
     (4_000, 1_000): {"ReliefF": 5, "MultiSURF": 4, "SURF": 3, "SURFstar": 3, "MultiSURFstar": 3},
@@ -92,29 +100,33 @@ def sampled():
         row(f"{label(name, X.shape)}, n_samples", *times)
 
 
-def measure(name, shape, snp):
-    """Seconds, the input's size, and the peak size of this whole process, in MB."""
-    selector = getattr(featsweep, name)().fit(*table((3_000, 600), snp))
+def peak_memory(name, shape, snp):
+    """The input's size, and the peak size of a whole process with one thread, in MB.
+
+    Blocks reuse their memory, so some of the rows reach the same peak as all.
+    """
     X, y = table(shape, snp)
-    seconds = best_time(lambda: selector.fit(X, y), repeats=1)
+    getattr(featsweep, name)(n_jobs=1, n_samples=min(len(X), 5_000)).fit(X, y)
     unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, X.nbytes / 1e6, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return X.nbytes / 1e6, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def scale():
-    shapes = [
-        ((50_000, 50), False),
-        ((200_000, 50), False),
-        ((2_500, 50_000), True),
-        ((5_000, 100_000), True),
-    ]
-    for name in ("ReliefF", "MultiSURF"):
-        for shape, snp in shapes:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                seconds, size, peak = fresh.submit(measure, name, shape, snp).result()
-            each = seconds / (shape[0] ** 2 * shape[1]) * 1e12
-            memory = f"{size:.0f} MB", f"{peak:.0f} MB", f"{3 * size + 500:.0f} MB"
-            row(label(name, shape, snp), f"{seconds:.3g} s", f"{each:.2g} ps", *memory)
+def memory():
+    for name, (shape, snp) in product(("ReliefF", "MultiSURF"), LARGE[1::2]):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            size, peak = fresh.submit(peak_memory, name, shape, snp).result()
+        row(label(name, shape, snp), *(f"{mb:.0f} MB" for mb in (size, peak, 3 * size + 500)))
+
+
+def scale(most_rows=10**9):
+    for name, (shape, snp) in product(("ReliefF", "MultiSURF"), LARGE):
+        X, y = table(shape, snp)
+        getattr(featsweep, name)(n_samples=500).fit(X, y)
+        scored = min(len(X), most_rows)
+        selector = getattr(featsweep, name)(n_samples=scored)
+        seconds = best_time(lambda: selector.fit(X, y), repeats=1)  # noqa: B023
+        each = seconds / (scored * X.size) * 1e12
+        row(label(name, shape, snp), f"{scored:,}", f"{seconds:.3g} s", f"{each:.3g} ps")
 
 
 def quick():
@@ -126,5 +138,5 @@ def quick():
 
 
 if __name__ == "__main__":
-    parts = {"quick": quick, "snp": lambda: against_fast_select(SNP), "scale": scale}
-    parts[sys.argv[1] if sys.argv[1:] else "quick"]()
+    parts = {"snp": lambda: against_fast_select(SNP), "scale": scale, "memory": memory}
+    parts[sys.argv[1]](*map(int, sys.argv[2:])) if sys.argv[1:] else quick()

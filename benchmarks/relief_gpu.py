@@ -13,7 +13,7 @@ import featsweep
 from timing import best_time, row, show
 
 SHAPES = {"numeric": (50_000, 2_000), "snp": (20_000, 100_000)}
-#: fast-select turns SNPs into floats and takes minutes, so it gets a tenth of the columns.
+#: fast-select turns SNPs into floats, which is slow, so it gets a tenth of the columns.
 PEER_SHAPES = SHAPES | {"snp": (20_000, 10_000)}
 
 
