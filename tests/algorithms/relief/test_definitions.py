@@ -69,17 +69,32 @@ def test_slabs_of_many_panels(monkeypatch, name):
     assert error(name, *awkward_table(12, 140, 300, 0, False)) < 2e-8
 
 
-@pytest.mark.parametrize("name", SCREENED)
-@pytest.mark.parametrize("outlier", [1e4, 1e6, 1e12])
-def test_close_calls_are_settled_in_float64(as_if_large, monkeypatch, name, outlier):
+CHOICES = {
+    "nearest": lambda block, unit: block.nearest(10, per_class=True).rows,
+    "radius": lambda block, unit: block.closer(6 * unit),
+    # The outlier makes up nearly all of the mean and the deviation; this many cancel it.
+    "below the mean": lambda block, unit: block.closer(deviations=298**-0.5),
+}
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+def test_close_calls_get_the_neighbours_of_float64(as_if_large, choice):
     """An outlier squeezes the other rows into few steps, where fixed point would choose wrongly."""
     rng = np.random.default_rng(0)
-    X = np.c_[rng.normal(size=(200, 6)), np.zeros(200)]
-    X[0, :6] = outlier
-    X[:, 6] = rng.random(200) < 0.01
-    # The last column's score shows which neighbours were chosen, as they are no closer in it.
-    table = X, rng.integers(2, size=200), np.arange(7) == 6
-    assert error(name, *table) < 2e-8
+
+    class Probe(featsweep.MultiSURF):
+        @staticmethod
+        def rule(block: Block):
+            chosen = CHOICES[choice](block, 1 / outlier)
+            assert block.distances.dtype == np.float64  # From here on the block is exact.
+            np.testing.assert_array_equal(chosen, CHOICES[choice](block, 1 / outlier))
+            return np.zeros(6)
+
+    # With the smaller ones a few rows of a block are settled, and with the larger ones all.
+    for outlier in np.geomspace(1e4, 1e8, 20):
+        X = rng.normal(size=(300, 6))
+        X[0] = outlier
+        Probe().fit(X, np.arange(300) % 2)
 
 
 @pytest.mark.parametrize("gaps", [0, 0.4])
