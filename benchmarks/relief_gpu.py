@@ -13,8 +13,6 @@ import featsweep
 from timing import best_time, row, show
 
 SHAPES = {"numeric": (50_000, 2_000), "snp": (20_000, 100_000)}
-#: fast-select turns SNPs into floats, which is slow, so it gets a tenth of the columns.
-PEER_SHAPES = SHAPES | {"snp": (20_000, 10_000)}
 
 
 def table(kind, shape):
@@ -43,6 +41,6 @@ def compare(rival, kind, name, X, y):
 if __name__ == "__main__":
     rival = sys.argv[1]
     for kind in sys.argv[2:] or SHAPES:
-        X, y = table(kind, (SHAPES if rival == "cpu" else PEER_SHAPES)[kind])
+        X, y = table(kind, SHAPES[kind])
         for name in ("ReliefF", "MultiSURF"):
             compare(rival, kind, name, X, y)

@@ -31,7 +31,7 @@ class Card:
             import cupy
         except ImportError:
             raise InputError(
-                "device='cuda' needs CuPy: install featsweep[cuda], or use device='cpu'."
+                "device='cuda' needs CuPy: install featsweep's `cuda` extra, or use device='cpu'."
             ) from None
         try:
             count = cupy.cuda.runtime.getDeviceCount()

@@ -110,6 +110,9 @@ def read_codes(raw: np.ndarray) -> Codes:
         if raw.dtype.kind == "f":
             span = high - low
             codes, fits = _float_codes(raw, low)
+        elif raw.itemsize == 1 and low.min() >= 0 and high.max() < 4:
+            # SNPs are codes already, and a copy of them would cost more than packing them.
+            codes, span, fits = raw.view(np.uint8), high, np.ones(len(high), bool)
         else:
             span = _above(high, low)
             codes, fits = _above(raw, low).astype(np.uint8, copy=False), span < 256

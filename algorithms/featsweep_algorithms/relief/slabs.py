@@ -5,7 +5,7 @@ sweep one panel at a time, so the part of the table in use stays in cache.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -142,38 +142,68 @@ def _blank_panels(n_rows: int, n_columns: int, depth: int, width: int, dtype: An
     return panels
 
 
-def _panels(matrices: Sequence[np.ndarray], width: int) -> np.ndarray:
-    """Matrices of one shape as (panels, rows, matrices, `width`)."""
-    n_rows, n_columns = matrices[0].shape
+def _panels(matrix: np.ndarray, width: int) -> np.ndarray:
+    """`matrix` as (panels, rows, `width`)."""
+    n_rows, n_columns = matrix.shape
     whole, rest = divmod(n_columns, width)
-    panels = _blank_panels(n_rows, n_columns, len(matrices), width, matrices[0].dtype)
-    for place, matrix in enumerate(matrices):
-        part = panels[:, :n_rows, place]
-        part[:whole] = matrix[:, : whole * width].reshape(n_rows, whole, width).swapaxes(0, 1)
-        part[whole:, :, :rest] = matrix[:, whole * width :]
+    panels = _blank_panels(n_rows, n_columns, 1, width, matrix.dtype)[:, :, 0]
+    part = panels[:, :n_rows]
+    part[:whole] = matrix[:, : whole * width].reshape(n_rows, whole, width).swapaxes(0, 1)
+    part[whole:, :, :rest] = matrix[:, whole * width :]
     return panels
 
 
-def _bit_panels(flags: Iterable[np.ndarray]) -> np.ndarray:
-    packed = [np.packbits(part, 1, "little") for part in flags]
-    return _panels(packed, 8 * WORDS).view(np.uint64)
+def _bit_panels(codes: np.ndarray, n_planes: int = 1) -> np.ndarray:
+    """The lowest `n_planes` bits of each code, as (panels, rows, planes, WORDS)."""
+    n_rows, n_columns = codes.shape
+    panels = _blank_panels(n_rows, -(-n_columns // 8), n_planes, 8 * WORDS, np.uint8)
+    for first in range(0, n_planes, 8):
+        digits = (
+            codes.view(np.uint8)
+            if n_planes <= 8 and codes.itemsize == 1
+            else (codes >> first).astype(np.uint8)
+        )
+        _pack_bits(panels, first, *flattened(digits), n_rows, n_columns)
+    return panels.view(np.uint64)
+
+
+@bare_kernel
+def _pack_bits(panels: Any, first: int, flat: Any, stride: int, n_rows: int, width: int) -> None:
+    """Spreads bytes over up to eight planes from `first`, with no copy of them in between."""
+    ones, gather = np.uint64(0x0101010101010101), np.uint64(0x0102040810204080)
+    n_planes = min(8, panels.shape[2] - first)
+    for row in range(n_rows):
+        for byte in range(np.uint64((width + 7) // 8)):
+            start, eight = np.uint64(row * stride + 8 * np.int64(byte)), np.uint64(0)
+            count = width - 8 * np.int64(byte)
+            if count >= 8:  # With a fixed count this is one load.
+                for k in range(8):
+                    eight |= np.uint64(flat[start + np.uint64(k)]) << np.uint64(8 * k)
+            else:
+                for k in range(count):
+                    eight |= np.uint64(flat[start + np.uint64(k)]) << np.uint64(8 * k)
+            panel, place = divmod(np.uint64(byte), np.uint64(8 * WORDS))
+            for plane in range(n_planes):
+                # The product moves the low bit of each of the eight bytes into the top byte.
+                bits = ((eight >> np.uint64(plane)) & ones) * gather >> np.uint64(56)
+                panels[panel, np.uint64(row), np.uint64(first + plane), place] = bits
 
 
 def _bit_slab(columns: np.ndarray, raw: np.ndarray) -> Slab:
     codes, levels, present = read_codes(raw)
     # Each number of planes is a kernel to compile, so there are few to choose from.
     n_planes = next(count for count in (2, 4, 8, 16, 32) if levels.max() <= 1 << count)
-    planes = _bit_panels(codes & (1 << plane) for plane in range(n_planes))
-    return Slab("bits", columns, planes, None if present is None else _bit_panels([present]))
+    flags = None if present is None else _bit_panels(present)
+    return Slab("bits", columns, _bit_panels(codes, n_planes), flags)
 
 
 def _numeric_slab(form: str, columns: np.ndarray, numbers: Numbers) -> Slab:
     values, low, scale, flags = numbers
-    present = None if flags is None else _bit_panels([flags])
+    present = None if flags is None else _bit_panels(flags)
     # A narrow table is not padded to a whole panel: vectors run on into the next row instead.
     width = min(PANEL, len(columns) + -len(columns) % 16)
     if form == "exact":
-        return Slab(form, columns, _panels([values], width)[:, :, 0], present, scale)
+        return Slab(form, columns, _panels(values, width), present, scale)
     steps = _blank_panels(len(values), len(columns), 1, width, np.uint32)[:, :, 0]
     sums = np.zeros(steps.shape[1])
     _round_to_steps(steps, sums[: len(values)], *flattened(values), low, scale * STEPS)
