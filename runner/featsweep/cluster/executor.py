@@ -48,7 +48,7 @@ class DaskExecutor(Executor):
         check_versions: bool = True,
     ) -> None:
         self._client, self._patience, self._planned_slots = client, patience, planned_slots
-        self._loop = client.loop.asyncio_loop
+        self._loop = client.loop.asyncio_loop  # type: ignore[union-attr]
         self._roster = Roster(client, wait, check_versions)
         self._watching = asyncio.run_coroutine_threadsafe(self._roster.watch(), self._loop)
         self._maps: set[object] = set()

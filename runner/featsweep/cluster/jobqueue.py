@@ -44,7 +44,7 @@ class _ToDemand(Adaptive):
                 await self._queue.scale_down([job])
         return math.ceil(self._executor.demand / self._cores) * self._cores
 
-    async def scale_up(self, n: int) -> None:
+    async def scale_up(self, n: Any) -> None:
         await super().scale_up(n)
         try:
             await self._queue

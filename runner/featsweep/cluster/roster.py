@@ -31,12 +31,12 @@ class Member:
     address: str
     threads: int
     free: int
-    gone: asyncio.Future[None]
+    gone: asyncio.Future[Any]
     uploads: dict[str, asyncio.Future[Any]] = field(default_factory=dict)
     recent: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT))
 
     async def unless_gone(self, work: Awaitable[T]) -> T:
-        doing = asyncio.ensure_future(work)
+        doing: asyncio.Future[Any] = asyncio.ensure_future(work)
         try:
             await asyncio.wait([doing, self.gone], return_when=asyncio.FIRST_COMPLETED)
             if not doing.done():

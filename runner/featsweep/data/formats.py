@@ -164,7 +164,9 @@ def read_plink(path: Path, config: DatasetConfig) -> Cells:
     try:
         from bed_reader import open_bed
     except ImportError:
-        raise InputError("PLINK files need an extra: pip install 'featsweep[plink]'.") from None
+        raise InputError(
+            "PLINK files need bed-reader: install featsweep's `plink` extra."
+        ) from None
     for beside in (path.with_suffix(".bim"), path.with_suffix(".fam")):
         if not beside.is_file():
             raise InputError(f"A PLINK .bed file needs {beside.name} beside it.")

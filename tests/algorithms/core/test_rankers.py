@@ -45,13 +45,13 @@ def untidy_table(n_rows, n_noise):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("ranker", RANKERS, ids=repr)
+@pytest.mark.parametrize("ranker", RANKERS, ids=lambda ranker: type(ranker).__name__)
 def test_scikit_learns_checks(ranker):
     with using(Executor()):
         check_estimator(ranker)
 
 
-@pytest.mark.parametrize("ranker", RANKERS[:-1], ids=repr)
+@pytest.mark.parametrize("ranker", RANKERS[:-1], ids=lambda ranker: type(ranker).__name__)
 def test_cores_do_not_change_a_bit(ranker):
     slow = getattr(ranker, "test", "") == "mutual_information"
     X, y = untidy_table(600, 20 if slow else 1900)
@@ -60,7 +60,7 @@ def test_cores_do_not_change_a_bit(ranker):
     np.testing.assert_array_equal(one.ranking_, two.ranking_)
 
 
-@pytest.mark.parametrize("ranker", RANKERS, ids=repr)
+@pytest.mark.parametrize("ranker", RANKERS, ids=lambda ranker: type(ranker).__name__)
 def test_names_text_and_gaps(ranker):
     X, y = untidy_table(150, 5)
     fitted = clone(ranker).set_params(n_features_to_select=2).fit(X, y)
@@ -75,7 +75,7 @@ def test_names_text_and_gaps(ranker):
 
 
 @pytest.mark.filterwarnings("ignore:Features .* are constant", "ignore:invalid value")
-@pytest.mark.parametrize("ranker", RANKERS, ids=repr)
+@pytest.mark.parametrize("ranker", RANKERS, ids=lambda ranker: type(ranker).__name__)
 def test_a_fold_that_lacks_a_class_and_has_empty_columns(ranker):
     X, y = untidy_table(60, 2)
     X["empty"], X["flat"], X["unseen"] = np.nan, 2.5, np.where(y == 1, "x", None)
