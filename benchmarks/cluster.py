@@ -52,13 +52,10 @@ def two_workers():
     run("k=1", *ONE_FIT, **table(3000, 1000))
     for name, settings, data in (
         ("random forest, backward", [*forest, "k=1"], {}),
-        ("ReliefF", ["k=1", "estimator=naive_bayes"], table(RELIEF_ROWS, 1000)),
+        ("ReliefF", ["k=1", "estimator=naive_bayes"], table(80_000, 1000)),
     ):
         one, two = (run(*settings, *ONE_FIT, f"cluster.workers={n}", **data) for n in (1, 2))
         show(f"{name}: 2 workers against 1", two, one, 1.8)
-
-
-RELIEF_ROWS = 80_000
 
 
 def busy(name, goal, workers, threads, *overrides, **data):
@@ -82,8 +79,16 @@ def busy(name, goal, workers, threads, *overrides, **data):
 
 
 def slots_64():
-    search = ["selector=sbs", "k=50", *ONE_FIT]
-    busy("one backward search, 100 to 50", "85%", 8, 8, *search, **table(100, 100))
+    search_on_64(100, 50)
+
+
+def slots_64_wide():
+    search_on_64(200, 185)
+
+
+def search_on_64(width, k):
+    search = ["selector=sbs", f"k={k}", *ONE_FIT]
+    busy(f"one backward search, {width} to {k}", "85%", 8, 8, *search, **table(100, width))
 
 
 def slots_256():
@@ -208,7 +213,8 @@ def task_cost():
 
 
 CASES = {
-    f.__name__: f for f in (two_workers, slots_64, slots_256, journal, memory, gigabyte, task_cost)
+    f.__name__: f
+    for f in (two_workers, slots_64, slots_64_wide, slots_256, journal, memory, gigabyte, task_cost)
 }
 
 if __name__ == "__main__":

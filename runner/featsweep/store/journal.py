@@ -13,7 +13,8 @@ import numpy as np
 
 from featsweep.errors import RunStopped
 
-COMMIT_SECONDS = 0.5
+#: A commit waits for the disk, and holds up the run meanwhile.
+COMMIT_SECONDS = 1.25
 _KEYS_PER_QUERY = 500
 _LONGEST_PLAIN_KEY = 80
 _ARRAY = 1
@@ -45,7 +46,7 @@ def _decode(data: bytes) -> Any:
 
 
 class Journal:
-    """One SQLite table with one writer, committed twice a second. It holds no pickles.
+    """One SQLite table with one writer, committed about once a second. It holds no pickles.
 
     `code` names the code that computes, and is part of every key.
     """
