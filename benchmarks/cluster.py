@@ -193,7 +193,7 @@ def nothing(shared, items):
 def task_cost():
     config, count = ClusterConfig("local", workers=2, threads=16), 3000
     with (
-        closing(Embedded(config)) as embedded,
+        closing(Embedded(config, "sleeper")) as embedded,
         connect(config, embedded, Path(), Console()) as executor,
     ):
         executor.shortest_pack = executor.longest_pack = 0

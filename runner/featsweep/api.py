@@ -15,14 +15,15 @@ from featsweep.cluster.embedded import Embedded
 from featsweep.config.request import Request, allow_imports, make_request, revised
 from featsweep.console import Console
 from featsweep.errors import RunStopped
+from featsweep.experiment.manifest import Manifest
 from featsweep.startup import collector_paused
 from featsweep.store.folder import JOURNAL, new_folder, read_manifest, writing
-from featsweep.store.manifest import Manifest
 from featsweep.versions import differences
+from featsweep.words import counted
 from featsweep_algorithms.core.errors import InputError
 
 if TYPE_CHECKING:
-    from featsweep.experiment.jobs import Job
+    from featsweep.experiment.job import Job
     from featsweep.store.saved import SavedRun
 
 Overrides = str | Sequence[str]
@@ -125,7 +126,9 @@ def _listed(overrides: Overrides) -> list[str]:
 
 def _booting(request: Request) -> Any:
     cluster = request.run.cluster
-    return closing(Embedded(cluster)) if cluster.kind == "local" else nullcontext()
+    if cluster.kind != "local":
+        return nullcontext()
+    return closing(Embedded(cluster, preload="featsweep.experiment.attempt"))
 
 
 def _checked_jobs(request: Request, data: Any, console: Console) -> list["Job"]:
@@ -163,7 +166,7 @@ def _execute(
 ) -> None:
     from featsweep.experiment.execute import execute
 
-    console.aside(f"Running {len(jobs)} job{'s' * (len(jobs) > 1)} in {folder}")
+    console.aside(f"Running {counted(len(jobs), 'job')} in {folder}")
     with _resumable(folder, console):
         execute(folder, jobs, manifest, request.run, embedded, console)
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from featsweep.console import Console
 from featsweep.store.saved import SavedRun
+from featsweep.words import listed
 
 MOST_ROWS = 40
 MOST_NAMES = 30
@@ -53,24 +54,19 @@ def _row(job: dict[Any, Any], swept: list[str], with_names: bool) -> list[str]:
         _number(job["baseline_all"]),
         _number(job["baseline_random"]),
         f"{job['n_selected']:.0f} of {job['n_features']}",
-        *[_names(job["features"], 3)] * with_names,
+        *[listed(job["features"], 3)] * with_names,
     ]
 
 
 def _print_features(run: SavedRun, console: Console) -> None:
-    lines = [f"Chosen on all rows: {_names(run.selected(), MOST_NAMES)}"]
+    lines = [f"Chosen on all rows: {listed(run.selected(), MOST_NAMES)}"]
     if len(run.table("folds")) == 2:
         path = run.table("path")
         for names in path.loc[path["chosen"] & (path["fold"] == "0"), "features"]:
-            lines.append(f"Chosen on the training rows, and scored: {_names(names, MOST_NAMES)}")
+            lines.append(f"Chosen on the training rows, and scored: {listed(names, MOST_NAMES)}")
     console.say()
     for line in (*lines, *run.manifest["jobs"][0].get("notes", ())):
         console.say(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False))
-
-
-def _names(names: list[str], most: int) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return (", ".join(names[:most]) or "none") + more
 
 
 def _number(value: float) -> str:

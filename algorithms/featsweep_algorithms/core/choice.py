@@ -1,13 +1,11 @@
-"""When scores count as equal, how many features to keep, and which settings are allowed."""
+"""When scores count as equal, and which of several wins."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from featsweep_algorithms.core.errors import InputError, suggest
+from featsweep_algorithms.core.indexing import bounds_of
 
 TOLERANCE = 1e-12
 SIZE_RULES = ("best", "one_se")
@@ -22,20 +20,19 @@ def beats(score: Any, other: Any) -> Any:
 
 def best_first(scores: np.ndarray) -> np.ndarray:
     """Positions from the highest score down. Equal scores keep their order; NaN comes last."""
-    scores = np.where(np.isnan(scores), -np.inf, scores)
+    scores = np.fmax(scores, -np.inf)
     order = np.argsort(-scores)
-    tier = np.r_[0, np.cumsum(beats(scores[order[:-1]], scores[order[1:]]))]
-    return order if tier[-1] == len(order) - 1 else order[np.lexsort((order, tier))]
+    ranked = scores[order]
+    if (falls := beats(ranked[:-1], ranked[1:])).all():
+        return order
+    # One key for tier and position sorts several times quicker than two.
+    return np.sort(bounds_of(falls) * len(order) + order) % len(order)
 
 
-def feature_count(size: Any, n_features: int, setting: str = "n_features_to_select") -> int:
-    """A count (all, if there are fewer) or a fraction (rounded down, at least one), as a count."""
-    if isinstance(size, Integral):
-        if not isinstance(size, bool) and int(size) >= 1:
-            return min(int(size), n_features)
-    elif isinstance(size, Real) and 0 < float(size) <= 1:
-        return max(1, int(float(size) * n_features + 1e-9))
-    raise InputError(f"{setting} must be a count of 1 or more or a fraction up to 1, not {size!r}.")
+def leaders(scores: np.ndarray) -> np.ndarray:
+    """The positions of the top score and its equals. There are none if all are NaN."""
+    top = np.fmax.reduce(scores, initial=-np.inf)
+    return np.flatnonzero((scores <= top) & ~beats(top, scores))
 
 
 def choose_size(rule: str, fold_scores: Sequence[np.ndarray] | np.ndarray) -> int:
@@ -50,22 +47,3 @@ def choose_size(rule: str, fold_scores: Sequence[np.ndarray] | np.ndarray) -> in
         return top
     floor = means[top] - scores[top].std(ddof=1) / np.sqrt(scores.shape[1])
     return int(np.argmax(~beats(floor, means) & ~np.isnan(means)))
-
-
-def require_one_of(setting: str, value: Any, choices: Sequence[str]) -> None:
-    """Raises `InputError` unless the parameter called `setting` is among `choices`."""
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{setting} cannot be {value!r}. {suggest(str(value), choices)}")
-
-
-def require_count(setting: str, value: Any, least: int = 1) -> None:
-    """Raises `InputError` unless the parameter called `setting` is a whole number from `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{setting} must be a whole number of {least} or more, not {value!r}.")
-
-
-def seed_of(random_state: Any) -> int:
-    """One seed for all the items of a fit: `random_state` itself, or else a draw from it."""
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))

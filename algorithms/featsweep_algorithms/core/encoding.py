@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from featsweep_algorithms.core.indexing import bounds_of, spans
 from featsweep_algorithms.core.shared import lazy
 from featsweep_algorithms.core.table import Source, Table
 
@@ -58,6 +59,18 @@ class Design(NamedTuple):
     matrix: Any
     bounds: np.ndarray
 
+    def columns(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The columns of some features, given sorted, and each feature's bounds among them."""
+        if self.bounds[-1] == len(self.bounds) - 1:
+            return features, self.bounds[: len(features) + 1]
+        starts, stops = self.bounds[features], self.bounds[features + 1]
+        return spans(starts, stops), bounds_of(stops - starts)
+
+    def part(self, features: np.ndarray) -> "Design":
+        """A copy of those columns."""
+        columns, bounds = self.columns(features)
+        return Design(self.matrix[:, columns], bounds)
+
 
 def one_hot(table: Table) -> Design:
     """One column for each label that occurs; a missing label is all zeros. Numbers pass through."""
@@ -72,7 +85,7 @@ def one_hot(table: Table) -> Design:
                 labels = np.unique(column[~np.isnan(column)])
                 column = column == labels if labels.size else np.zeros_like(column)
             blocks.append(column)
-        bounds = np.cumsum([0, *(block.shape[1] for block in blocks)])
+        bounds = bounds_of([block.shape[1] for block in blocks])
         return Design(np.hstack(blocks, dtype=float), bounds)
 
     return table.remember("one-hot design", build)
@@ -84,12 +97,7 @@ def one_hot_part(table: Table, features: np.ndarray) -> Design:
         return one_hot(table)
     if table.n_rows * table.n_features > _KEPT_CELLS:
         return one_hot(_narrowed(table, features))
-    matrix, bounds = one_hot(table)
-    if not table.categories:
-        return Design(matrix[:, features], bounds[: len(features) + 1])
-    widths, chosen = np.diff(bounds), np.zeros(table.n_features, bool)
-    chosen[features] = True
-    return Design(matrix[:, np.repeat(chosen, widths)], np.cumsum([0, *widths[features]]))
+    return one_hot(table).part(features)
 
 
 def _narrowed(table: Table, features: np.ndarray) -> Table:

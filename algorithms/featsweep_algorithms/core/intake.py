@@ -1,7 +1,7 @@
 """Turns an array, frame or sparse matrix into a checked `Table`."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,26 +9,21 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from featsweep_algorithms.core.errors import InputError, suggest
+from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.kinds import Discrete, declared, few_whole_numbers, pieces
 from featsweep_algorithms.core.table import Stored, Table
-
-MOST_LEVELS = 10
-_CELLS_PER_BLOCK = 1 << 22
-_BYTES_IN_CACHE = 1 << 19
-_FIRST_ROWS = 64
-Discrete = str | Sequence[str | int]
 
 
 def as_table(X: Any, discrete: Discrete = "auto") -> Table:
     """`discrete` is "auto", "all", "none", or the names or positions of the discrete columns."""
     auto = isinstance(discrete, str) and discrete == "auto"
     if isinstance(X, Table):
-        return X if auto else replace(X, discrete=_declared(discrete, X.names, X.categories))
+        return X if auto else replace(X, discrete=declared(discrete, X.names, X.categories))
     if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     categories: dict[int, tuple[str, ...]] = {}
     if isinstance(X, pd.DataFrame):
-        names = np.array([str(name) for name in X.columns], dtype=str)
+        names = np.array([str(name) for name in X.columns.tolist()], dtype=str)
         values, categories = _frame_values(X)
     else:
         values = _checked(X if sparse.issparse(X) or hasattr(X, "dtype") else np.array(X, object))
@@ -46,92 +41,11 @@ def as_table(X: Any, discrete: Discrete = "auto") -> Table:
         kinds = few_whole_numbers(values)
         kinds[list(categories)] = True
     else:
-        kinds = _declared(discrete, names, categories)
+        kinds = declared(discrete, names, categories)
     return Table(Stored(values), values.shape[0], names, kinds, categories)
 
 
-def positions(columns: Sequence[str | int], names: np.ndarray, setting: str) -> list[int]:
-    """The positions of `columns`, given by name or position in the parameter called `setting`."""
-    position_of = {name: position for position, name in enumerate(names.tolist())}
-    for column in columns:
-        if isinstance(column, str):
-            if column not in position_of:
-                raise InputError(f"{setting}: no column {column!r}. {suggest(column, position_of)}")
-        elif isinstance(column, bool | np.bool_) or not 0 <= column < len(names):
-            raise InputError(f"{setting}: {column!r} is not a position from 0 to {len(names) - 1}.")
-    return [position_of[column] if isinstance(column, str) else int(column) for column in columns]
-
-
-def few_whole_numbers(values: Any) -> np.ndarray:
-    """Which columns hold only whole numbers, and at most `MOST_LEVELS` different ones."""
-    if sparse.issparse(values):
-        return _few_stored(values.tocsc(copy=True))
-    found = np.zeros(values.shape[1], bool)
-    # A few rows rule out nearly every measured column.
-    possible = _whole(values[:8])
-    if 4 * possible.sum() > len(found):
-        low, high, possible = _survey(values)
-        found = possible & ~(high.astype(float) - low >= MOST_LEVELS)
-        if values.dtype.kind != "f":
-            found &= (high - low).astype(float) < MOST_LEVELS  # float64 rounds the largest integers
-    columns = np.flatnonzero(possible & ~found)
-    _count_levels(values[:_FIRST_ROWS], columns, found)
-    _count_levels(values, columns[found[columns]], found)
-    return found
-
-
-def _few_stored(matrix: Any) -> np.ndarray:
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    n_rows, n_columns = matrix.shape
-    stored = np.diff(matrix.indptr)
-    data, columns = matrix.data, np.repeat(np.arange(n_columns), stored)
-    whole = np.bincount(columns[np.floor(data) < data], minlength=n_columns) == 0
-    counted = whole[columns] & (data == data)
-    data, columns = data[counted], columns[counted]
-    data = data[np.lexsort((data, columns))]
-    new = np.r_[True, (data[1:] != data[:-1]) | (columns[1:] != columns[:-1])][: len(data)]
-    levels = np.bincount(columns[new], minlength=n_columns) + (stored < n_rows)
-    return whole & (levels <= MOST_LEVELS)
-
-
-def _survey(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's limits, and whether all its values are whole, in one pass over memory."""
-    low, high, whole = values[0].copy(), values[0].copy(), np.ones(values.shape[1], bool)
-    for rows, columns in _pieces(values):
-        piece = values[rows, columns]
-        np.fmin(low[columns], np.fmin.reduce(piece), out=low[columns])
-        np.fmax(high[columns], np.fmax.reduce(piece), out=high[columns])
-        whole[columns] &= _whole(piece)
-    return low, high, whole
-
-
-def _pieces(values: np.ndarray) -> Iterator[tuple[slice, slice]]:
-    """Cuts an array into pieces that fit the cache and lie together in memory."""
-    by_column = values.flags.f_contiguous
-    length, across = values.shape[::-1] if by_column else values.shape
-    step = max(8, _BYTES_IN_CACHE // (across * values.itemsize))
-    for start in range(0, length, step):
-        part = slice(start, start + step)
-        yield (slice(None), part) if by_column else (part, slice(None))
-
-
-def _count_levels(values: np.ndarray, columns: np.ndarray, found: np.ndarray) -> None:
-    """Sets `found` at `columns` by sorting them."""
-    step = max(1, _CELLS_PER_BLOCK // values.shape[0])
-    for start in range(0, len(columns), step):
-        some = columns[start : start + step]
-        block = np.sort(values[:, some], axis=0)
-        levels = 1 + (block[1:] > block[:-1]).sum(axis=0)
-        found[some] = _whole(block) & (levels <= MOST_LEVELS)
-
-
-def _whole(block: np.ndarray) -> np.ndarray:
-    if block.dtype.kind != "f":
-        return np.ones(block.shape[1], bool)
-    return ~(np.floor(block) < block).any(axis=0)
-
-
+@lru_cache(1)
 def _numbered(count: int) -> np.ndarray:
     """The names x0, x1, ... Adding a digit to an earlier name is far quicker than formatting."""
     letters = np.zeros((count, 1 + len(str(count - 1))), np.uint32)
@@ -145,6 +59,8 @@ def _numbered(count: int) -> np.ndarray:
 
 
 def _checked(X: Any) -> Any:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+        return X  # scikit-learn would find nothing, in the time that a small fit takes.
     return check_array(X, accept_sparse=("csr", "csc"), dtype=None, ensure_all_finite=False)
 
 
@@ -161,12 +77,25 @@ def _frame_values(frame: pd.DataFrame) -> tuple[np.ndarray, dict[int, tuple[str,
         if column.dtype.kind in "mMc":
             raise InputError(f"Column {name!r} holds {column.dtype}: turn it into real numbers.")
         if column.dtype.kind in "biuf":
-            values[:, position] = column.to_numpy(float, na_value=np.nan)
+            plain = isinstance(column.dtype, np.dtype)
+            values[:, position] = (
+                column.values if plain else column.to_numpy(float, na_value=np.nan)
+            )
         else:
-            codes, labels = pd.factorize(column, sort=True)
-            values[:, position] = np.where(codes < 0, np.nan, codes)
-            categories[position] = tuple(str(label) for label in labels)
+            values[:, position], categories[position] = _coded(column)
     return _checked(values), categories
+
+
+def _coded(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each value's position among the column's sorted labels, or NaN, and those labels."""
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    codes, found = pd.factorize(column.array, sort=not is_text)
+    labels = [str(label) for label in found]
+    # pandas takes longer to sort a few texts than to find them.
+    order = sorted(range(len(labels)), key=labels.__getitem__ if is_text else None)
+    places = np.full(len(labels) + 1, np.nan)
+    places[order] = range(len(labels))
+    return places[codes], tuple(labels[at] for at in order)
 
 
 def _refuse_infinity(values: Any, names: np.ndarray) -> None:
@@ -175,26 +104,9 @@ def _refuse_infinity(values: Any, names: np.ndarray) -> None:
     if sparse.issparse(values):
         cells = values.tocoo()
         rows, columns = (index[np.isinf(cells.data)] for index in (cells.row, cells.col))
-    elif any(np.isinf(values[piece]).any() for piece in _pieces(values)):
+    elif any(np.isinf(values[piece]).any() for piece in pieces(values)):
         rows, columns = np.nonzero(np.isinf(values))
     else:
         return
     if len(rows):
         raise InputError(f"Column {str(names[columns[0]])!r} holds infinity in row {rows[0]}.")
-
-
-def _declared(
-    discrete: Discrete, names: np.ndarray, categories: dict[int, tuple[str, ...]]
-) -> np.ndarray:
-    if isinstance(discrete, str):
-        if discrete not in ("all", "none"):
-            raise InputError(
-                f"discrete must be 'auto', 'all', 'none' or a list of columns, not {discrete!r}."
-            )
-        kinds = np.full(len(names), discrete == "all")
-    else:
-        kinds = np.zeros(len(names), bool)
-        kinds[positions(discrete, names, "discrete")] = True
-    # Labels have no order to measure along, whatever the setting says.
-    kinds[list(categories)] = True
-    return kinds

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featsweep_algorithms.core.choice import best_first, feature_count
-from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.choice import best_first
 from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.core.intake import as_table
 from featsweep_algorithms.core.local import executor_for
+from featsweep_algorithms.core.parameters import feature_count
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target, as_target
 
@@ -40,7 +40,16 @@ class Selector(SelectorMixin, BaseEstimator):
             self.n_features_in_ = X.n_features
             return as_table(X, kinds)
         table = as_table(X, kinds if self._reads_kinds() else "none")
-        validate_data(self, X, skip_check_array=True)
+        self.n_features_in_ = table.n_features
+        # For the usual inputs, this is all that `validate_data` does, in a tenth of the time.
+        if type(X) is np.ndarray:
+            self.__dict__.pop("feature_names_in_", None)
+        elif (
+            type(X) is pd.DataFrame and X.columns.inferred_type == "string" and X.columns.is_unique
+        ):
+            self.feature_names_in_ = X.columns.to_numpy(object)
+        else:
+            validate_data(self, X, skip_check_array=True)
         return table
 
     def _reads_kinds(self) -> bool:
@@ -94,9 +103,7 @@ class Ranker(Selector):
 
     def fit(self, X: Any, y: Any) -> Self:
         table = self._read(X)
-        target = as_target(y, getattr(self, "task", "auto"))
-        if len(target.values) != table.n_rows:
-            raise InputError(f"X has {table.n_rows} rows, but y has {len(target.values)}.")
+        target = as_target(y, getattr(self, "task", "auto"), table.n_rows)
         count = self._n_wanted(table.n_features)
         self.check(table, target)
         with executor_for(getattr(self, "n_jobs", None)) as executor:

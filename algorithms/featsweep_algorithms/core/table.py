@@ -70,6 +70,12 @@ class Table(Shared):
         """
         return self.source.values
 
+    @property
+    def is_sparse(self) -> bool:
+        """Known without cutting a part out of its whole."""
+        source = self.source.source if isinstance(self.source, Taken) else self.source
+        return isinstance(source, Stored) and sparse.issparse(source.matrix)
+
     @lazy
     def dense(self) -> np.ndarray:
         return self.values.toarray() if sparse.issparse(self.values) else self.values
@@ -88,7 +94,7 @@ class Table(Shared):
                 discrete=self.discrete[columns],
                 categories={
                     new: self.categories[old]
-                    for new, old in enumerate(columns.tolist())
+                    for new, old in enumerate(columns.tolist() if self.categories else ())
                     if old in self.categories
                 },
             )

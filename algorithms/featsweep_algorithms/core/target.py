@@ -32,7 +32,7 @@ class Target(Shared):
         return replace(self, values=self.values[rows])
 
 
-def as_target(y: Any, task: str = "auto") -> Target:
+def as_target(y: Any, task: str = "auto", n_rows: int | None = None) -> Target:
     """`task` is "auto", "classification" or "regression". A `Target` keeps the task that it has."""
     if task not in ("auto", "classification", "regression"):
         raise InputError(f"task must be 'auto', 'classification' or 'regression', not {task!r}.")
@@ -45,33 +45,46 @@ def as_target(y: Any, task: str = "auto") -> Target:
         first = target.values[0]
         only = f"one class, {target.classes[first]!r}" if target.classes else f"one value, {first}"
         raise InputError(f"The target has only {only}; at least two are needed.")
+    if n_rows not in (None, len(target.values)):
+        raise InputError(f"X has {n_rows} rows, but y has {len(target.values)}.")
     return target
 
 
 def _read(y: Any, task: str) -> Target:
-    column = y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y, warn=True))
-    column = column.infer_objects()
-    what = "The target" if column.name is None else f"The target {column.name!r}"
-    if (missing := np.flatnonzero(column.isna())).size:
+    name = y.name if isinstance(y, pd.Series) else None
+    what = "The target" if name is None else f"The target {name!r}"
+    column = _column(y)
+    if (missing := np.flatnonzero(pd.isna(column))).size:
         raise InputError(f"{what} is missing (NaN) in row {missing[0]}.")
-    numbers = column.to_numpy(float) if column.dtype.kind in "iuf" else None
-    if numbers is not None and (infinite := np.flatnonzero(np.isinf(numbers))).size:
+    is_numbers = column.dtype.kind in "iuf"
+    if is_numbers and (infinite := np.flatnonzero(np.isinf(column))).size:
         raise InputError(f"{what} holds infinity in row {infinite[0]}.")
     if task == "auto":
-        task = "classification" if numbers is None else _task_of(numbers, what)
+        task = _task_of(np.asarray(column, float), what) if is_numbers else "classification"
     if task == "classification":
         codes, labels = pd.factorize(column, sort=True)
-        return Target(codes.astype(np.int64), tuple(str(label) for label in labels))
+        return Target(codes.astype(np.int64, copy=False), tuple(str(label) for label in labels))
     try:
         return Target(np.array(column, float), None)
     except ValueError as error:
         raise InputError(f"{what} must hold numbers for regression: {error}.") from None
 
 
+def _column(y: Any) -> Any:
+    """Plain numbers stay an array: making a series of them takes as long as a small fit."""
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iuf" and y.dtype.isnative:
+        return y
+    return (
+        y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y, warn=True))
+    ).infer_objects()
+
+
 def _task_of(numbers: np.ndarray, what: str) -> str:
-    levels = np.unique(numbers)
-    if (levels != np.floor(levels)).any():
+    if (numbers != np.floor(numbers)).any():
         return "regression"
+    if numbers.max() - numbers.min() < MOST_CLASSES:
+        return "classification"
+    levels = np.unique(numbers)
     if len(levels) <= MOST_CLASSES:
         return "classification"
     if (np.diff(levels) > 1).any():

@@ -11,10 +11,11 @@ from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 from sklearn.utils import InputTags, get_tags
 
-from featsweep_algorithms.core.choice import best_first, feature_count, seed_of
+from featsweep_algorithms.core.choice import best_first
 from featsweep_algorithms.core.encoding import one_hot
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.parameters import feature_count, seed_of
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.shared import Shared
 from featsweep_algorithms.core.table import Table

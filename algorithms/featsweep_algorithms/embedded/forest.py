@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import clone
 
-from featsweep_algorithms.core.choice import seed_of
 from featsweep_algorithms.core.encoding import Design, one_hot, standardised
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.parameters import seed_of
 from featsweep_algorithms.core.shared import lazy
 from featsweep_algorithms.embedded.training import Training
 from featsweep_algorithms.embedded.weights import model_importances

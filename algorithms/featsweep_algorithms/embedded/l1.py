@@ -8,13 +8,21 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from featsweep_algorithms.core.choice import SIZE_RULES, choose_size, require_one_of
+from featsweep_algorithms.core.choice import SIZE_RULES, choose_size
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.parameters import require_one_of
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.embedded.lasso import WORKING_SET, follow_path, log_losses, solves_whole
-from featsweep_algorithms.embedded.penalised import Linear, Penalised, modelled_classes
-from featsweep_algorithms.embedded.training import Fold, check_folds, folds_of
+from featsweep_algorithms.embedded.lasso import WORKING_SET, follow_path, solves_whole
+from featsweep_algorithms.embedded.logistic import log_losses
+from featsweep_algorithms.embedded.penalised import Penalised
+from featsweep_algorithms.embedded.training import (
+    Fold,
+    Linear,
+    check_folds,
+    dealt_folds,
+    modelled_classes,
+)
 from featsweep_algorithms.embedded.weights import weight_norms
 
 #: On a wide table the path is followed this many penalties at a time.
@@ -77,7 +85,7 @@ class L1Selector(Penalised):
 
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         grid = self._grid()
-        folds = folds_of(self.cv, target) if isinstance(grid, int) or len(grid) > 1 else ()
+        folds = dealt_folds(self.cv, target) if isinstance(grid, int) or len(grid) > 1 else ()
         every_row = np.arange(table.n_rows)
         problem = _Folded(table, target, ((every_row, every_row), *folds))
         [survey] = executor.map(_survey, problem, [None])

@@ -9,7 +9,8 @@ from featsweep_algorithms.core.choice import best_first
 from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.embedded.penalised import Linear, Penalised
+from featsweep_algorithms.embedded.penalised import Penalised
+from featsweep_algorithms.embedded.training import Linear
 
 
 class L2Selector(Penalised):
@@ -75,9 +76,10 @@ def _ridge_paths(problem: Linear, grids: Sequence[int | np.ndarray]) -> list[dic
     # (axis, penalty and model): the solution along the eigenvectors.
     solved = (damping[:, :, None] * (axes.T @ Y)[:, None]).reshape(len(spectrum), -1)
     stretch = spectrum[:, None] if wide else 1
-    fitted = (axes @ (stretch * solved)).reshape(len(X), len(grid), -1)
-    leverage = 1 / len(X) + np.square(axes) @ (stretch * damping)
-    losses = np.square((Y[:, None] - fitted) / (1 - leverage)[:, :, None]).mean(axis=(0, 2))
+    errors = ((stretch * solved).T @ axes.T).reshape(len(grid), -1, len(X))
+    errors -= np.ascontiguousarray(Y.T)
+    errors /= (1 - 1 / len(X) - (stretch * damping).T @ np.square(axes.T))[:, None]
+    losses = np.vecdot(errors, errors).mean(axis=1) / len(X)
     weights = (basis @ solved).T @ X if wide else (basis @ solved).T
     path = np.ascontiguousarray(weights).reshape(len(grid), -1, X.shape[1])
     path[:, :, ~X.any(axis=0)] = 0

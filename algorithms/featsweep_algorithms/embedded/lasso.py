@@ -10,6 +10,8 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.linear_model import lasso_path
 
+from featsweep_algorithms.embedded.logistic import log_losses
+
 #: The solver sees at least this many columns at once.
 WORKING_SET = 100
 MOST_NEWTON_STEPS = 50
@@ -120,8 +122,3 @@ def _logistic(
                 break
         path.append(model)
     return np.array(path)
-
-
-def log_losses(y: np.ndarray, linear: np.ndarray) -> np.ndarray:
-    """Each row's logistic loss, in nats."""
-    return np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear))) - y * linear

@@ -6,44 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsweep_algorithms.core.choice import best_first, require_count
+from featsweep_algorithms.core.choice import best_first
 from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.parameters import require_count
 from featsweep_algorithms.core.selector import Ranker
-from featsweep_algorithms.core.shared import lazy
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.embedded.training import Training
+from featsweep_algorithms.embedded.training import modelled_classes
 from featsweep_algorithms.embedded.weights import weight_norms
 
 #: The saved table stops at this many features. `coef_path_` always has them all.
 MOST_TABLED = 500
-
-
-def modelled_classes(target: Target) -> np.ndarray:
-    """The classes that get a model of their own against the rest. Two classes need only one."""
-    present = np.unique(target.values)
-    return present[1:] if len(present) == 2 else present
-
-
-class Linear(Training):
-    @lazy
-    def responses(self) -> np.ndarray:
-        """One row for each model: the measurements, or 1 for its class and 0 for the rest."""
-        y = self.target.values
-        return (
-            y == modelled_classes(self.target)[:, None] if self.target.is_classes else y[None]
-        ) * 1.0
-
-    @property
-    def layout(self) -> dict[str, np.ndarray]:
-        """Each feature's `bounds` in the design, and each column's label code (-1: a number)."""
-        bounds = self.design.bounds
-        levels = np.full(bounds[-1], -1)
-        for feature in self.table.categories:
-            column = self.table.dense[:, feature]
-            if (codes := np.unique(column[~np.isnan(column)])).size:
-                levels[bounds[feature] : bounds[feature + 1]] = codes
-        return {"bounds": bounds, "levels": levels}
 
 
 class Penalised(Ranker):

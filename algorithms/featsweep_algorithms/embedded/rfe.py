@@ -6,15 +6,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 
-from featsweep_algorithms.core.choice import best_first, feature_count
+from featsweep_algorithms.core.choice import best_first
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.parameters import feature_count
 from featsweep_algorithms.core.selector import Ranker
+from featsweep_algorithms.core.shared import lazy
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.embedded.training import Training, check_model
-from featsweep_algorithms.embedded.weights import check_importances, model_importances
+from featsweep_algorithms.embedded.logistic import logistic_weights
+from featsweep_algorithms.embedded.training import Linear, check_model
+from featsweep_algorithms.embedded.weights import check_importances, model_importances, weight_norms
 
 #: With step="auto", this share of the features goes in each round until only so many are left.
 AUTO_SHARE, ONE_BY_ONE = 0.25, 30
@@ -72,10 +75,7 @@ class RFE(Ranker):
         return False
 
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
-        model = self.estimator
-        if model is None:
-            model = LogisticRegression(max_iter=1000) if target.is_classes else Ridge()
-        shared, sizes = _Rounds(table, target, model), self._sizes(table.n_features)
+        shared, sizes = _Rounds(table, target, self.estimator), self._sizes(table.n_features)
         executor.expect(len(sizes))
         scores, self._lasted = np.zeros(table.n_features), np.arange(table.n_features)
         for size in sizes:
@@ -99,16 +99,26 @@ class RFE(Ranker):
         return self._lasted
 
 
-class _Rounds(Training):
+class _Rounds(Linear):
+    #: None is logistic or ridge regression, as scikit-learn fits them by default.
     model: Any
+
+    @lazy
+    def normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
+        """Ridge's, for all columns. A round solves its part of them."""
+        X = self.design.matrix - self.design.matrix.mean(axis=0)
+        return X.T @ X + np.eye(X.shape[1]), (self.target.values - self.target.values.mean()) @ X
 
 
 def _importances(shared: _Rounds, subsets: Sequence[np.ndarray]) -> list[np.ndarray]:
     [kept] = subsets
-    matrix, bounds = shared.design
-    widths = np.diff(bounds)
-    chosen = np.zeros(len(widths), bool)
-    chosen[kept] = True
+    is_ridge = shared.model is None and not shared.target.is_classes
+    if is_ridge and shared.design.bounds[-1] <= shared.table.n_rows:
+        (gram, sides), (columns, bounds) = shared.normal_equations, shared.design.columns(kept)
+        return [weight_norms(np.linalg.solve(gram[columns][:, columns], sides[columns]), bounds)]
+    matrix, bounds = shared.design.part(kept)
+    if shared.model is None and not is_ridge:
+        return [weight_norms(logistic_weights(matrix, shared.responses), bounds)]
+    model = Ridge() if is_ridge else clone(shared.model)
     with config_context(assume_finite=True):
-        model = clone(shared.model).fit(matrix[:, chosen.repeat(widths)], shared.target.values)
-    return [model_importances(model, np.append(0, np.cumsum(widths[kept])))]
+        return [model_importances(model.fit(matrix, shared.target.values), bounds)]

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import check_cv
 
-from featsweep_algorithms.core.choice import require_count
 from featsweep_algorithms.core.encoding import Design, one_hot, standardised
 from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.parameters import require_count
 from featsweep_algorithms.core.shared import Shared, lazy
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
@@ -33,7 +33,7 @@ def check_folds(cv: Any) -> None:
         require_count("cv", cv, 2)
 
 
-def folds_of(cv: Any, target: Target) -> tuple[Fold, ...]:
+def dealt_folds(cv: Any, target: Target) -> tuple[Fold, ...]:
     """A splitter's folds, or `cv` folds that are dealt rows in turn, in the target's order.
 
     Dealing stratifies classes and measurements alike, and works for classes of any size.
@@ -59,3 +59,30 @@ def check_model(model: Any, target: Target) -> None:
             f"The task is {target.task}, which {type(model).__name__} does not do. "
             f"Give a {wanted} as the selector's estimator, or set task."
         )
+
+
+def modelled_classes(target: Target) -> np.ndarray:
+    """The classes that get a model of their own against the rest. Two classes need only one."""
+    present = np.unique(target.values)
+    return present[1:] if len(present) == 2 else present
+
+
+class Linear(Training):
+    @lazy
+    def responses(self) -> np.ndarray:
+        """One row for each model: the measurements, or 1 for its class and 0 for the rest."""
+        y = self.target.values
+        return (
+            y == modelled_classes(self.target)[:, None] if self.target.is_classes else y[None]
+        ) * 1.0
+
+    @property
+    def layout(self) -> dict[str, np.ndarray]:
+        """Each feature's `bounds` in the design, and each column's label code (-1: a number)."""
+        bounds = self.design.bounds
+        levels = np.full(bounds[-1], -1)
+        for feature in self.table.categories:
+            column = self.table.dense[:, feature]
+            if (codes := np.unique(column[~np.isnan(column)])).size:
+                levels[bounds[feature] : bounds[feature + 1]] = codes
+        return {"bounds": bounds, "levels": levels}

@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from featsweep_algorithms.core.choice import require_count, require_one_of, seed_of
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.parameters import require_count, require_one_of, seed_of, seeded
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 from featsweep_algorithms.embedded.forest import Modelled, impurity_importances
 from featsweep_algorithms.embedded.permutation import Shuffled, permutation_importances
-from featsweep_algorithms.embedded.training import check_folds, check_model, folds_of
+from featsweep_algorithms.embedded.training import check_folds, check_model, dealt_folds
 from featsweep_algorithms.embedded.weights import check_importances
 
 
@@ -84,11 +84,9 @@ class TreeImportance(Ranker):
         else:
             model = clone(self.estimator)
         # Several workers may fit the same fold, and must get the same model.
-        for name, value in model.get_params().items():
-            if name.rpartition("__")[2] == "random_state" and value is None:
-                model.set_params(**{name: seed})
+        model = seeded(model, seed)
         if self.importance == "impurity":
             return impurity_importances(Modelled(table, target, model), executor)
-        folds = folds_of(self.cv, target)
+        folds = dealt_folds(self.cv, target)
         shared = Shuffled(table, target, model, folds, int(self.n_repeats), seed)
         return permutation_importances(shared, executor)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from featsweep_algorithms.core.intake import MOST_LEVELS
+from featsweep_algorithms.core.kinds import MOST_LEVELS
 from featsweep_algorithms.core.shared import Shared, lazy
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target

@@ -4,13 +4,13 @@ Every entropy is a sum of `k log2 k` over counts k. Those terms are looked up as
 integers, so a sum does not depend on its order, and equal tables tie exactly.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import int64
-from numba.extending import intrinsic
 
+from featsweep_algorithms.core.indexing import bounds_of
 from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.simd import count_bits
 from featsweep_algorithms.filters.codes import NARROW
 
 
@@ -30,11 +30,15 @@ class Bitsets(NamedTuple):
 
 def as_pivot(codes: np.ndarray) -> Pivot:
     bounds = np.cumsum(np.bincount(codes + 1))
-    return Pivot(np.argsort(codes, kind="stable").astype(np.uint32), bounds)
+    # NumPy sorts types of up to 16 bits by counting.
+    return Pivot(
+        np.argsort(codes.astype(np.min_scalar_type(-len(bounds))), kind="stable").astype(np.uint32),
+        bounds,
+    )
 
 
 def as_bitsets(codes: np.ndarray) -> Bitsets:
-    bounds = np.concatenate([[0], np.cumsum(codes.max(axis=1) + 1)])
+    bounds = bounds_of(codes.max(axis=1) + 1)
     words = np.zeros((bounds[-1], -(-codes.shape[1] // 64)), np.uint64)
     _set_bits(codes, bounds, words)
     return Bitsets(words, bounds)
@@ -54,10 +58,10 @@ def count_rows(codes: np.ndarray, pivot: Pivot, terms: np.ndarray) -> np.ndarray
     return sums
 
 
-def count_bits(features: Bitsets, pivot: Bitsets, terms: np.ndarray) -> np.ndarray:
+def count_bitsets(features: Bitsets, pivot: Bitsets, terms: np.ndarray) -> np.ndarray:
     """The same sums, at one step for each pair of codes and 64 rows."""
     sums = np.empty((len(features.bounds) - 1, 4), np.int64)
-    _count_bits(*features, pivot.words, np.zeros(len(pivot.words), np.int64), terms, sums)
+    _count_bitsets(*features, pivot.words, np.zeros(len(pivot.words), np.int64), terms, sums)
     return sums
 
 
@@ -114,11 +118,6 @@ def _count_rows(
         sums[feature, 2], sums[feature, 3] = of_pivot, of_pairs
 
 
-@intrinsic
-def _popcount(context: Any, word: Any) -> Any:
-    return int64(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
 @kernel
 def _set_bits(codes: np.ndarray, bounds: np.ndarray, words: np.ndarray) -> None:
     for feature in range(len(codes)):
@@ -129,7 +128,7 @@ def _set_bits(codes: np.ndarray, bounds: np.ndarray, words: np.ndarray) -> None:
 
 
 @kernel
-def _count_bits(
+def _count_bitsets(
     words: np.ndarray,
     bounds: np.ndarray,
     pivot: np.ndarray,
@@ -144,7 +143,7 @@ def _count_bits(
             for level in range(len(pivot)):
                 cell = 0
                 for word in range(words.shape[1]):
-                    cell += _popcount(words[np.uint64(code), word] & pivot[level, word])  # type: ignore[call-arg]
+                    cell += count_bits(words[np.uint64(code), word] & pivot[level, word])
                 of_pairs += terms[cell]
                 totals[level] += cell
                 size += cell

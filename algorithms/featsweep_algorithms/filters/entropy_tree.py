@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from featsweep_algorithms.core.choice import best_first
 from featsweep_algorithms.core.executor import Executor
-from featsweep_algorithms.core.intake import Discrete
+from featsweep_algorithms.core.kinds import Discrete
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import require_one_of
 from featsweep_algorithms.core.executor import Executor
-from featsweep_algorithms.core.intake import Discrete
+from featsweep_algorithms.core.kinds import Discrete
+from featsweep_algorithms.core.parameters import require_one_of
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from featsweep_algorithms.core.choice import beats, best_first, require_count, require_one_of
+from featsweep_algorithms.core.choice import best_first, leaders
 from featsweep_algorithms.core.executor import Executor
-from featsweep_algorithms.core.intake import Discrete
+from featsweep_algorithms.core.kinds import Discrete
+from featsweep_algorithms.core.parameters import require_count, require_one_of
 from featsweep_algorithms.core.selector import Ranker
+from featsweep_algorithms.core.shared import lazy
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 from featsweep_algorithms.filters.codes import quantile_codes
@@ -20,7 +22,7 @@ from featsweep_algorithms.filters.counting import (
     Bitsets,
     as_bitsets,
     as_pivot,
-    count_bits,
+    count_bitsets,
     count_rows,
     information,
 )
@@ -91,8 +93,8 @@ class MRMR(Ranker):
 
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         self._notes = binned_target_notes(target)
-        shared, blocks = _Coded(table, target, int(self.bins)), column_blocks(table, 1 << 20)
-        count = self._n_wanted(table.n_features)
+        shared, count = _Coded(table, target, int(self.bins)), self._n_wanted(table.n_features)
+        blocks = shared.blocks
         executor.expect((count + 1) * len(blocks))
         relevance, varies = np.hstack(executor.map(_relevance, shared, blocks))
         # A constant repeats nothing, so it would beat every feature that is somewhat redundant.
@@ -100,8 +102,8 @@ class MRMR(Ranker):
         shared_bits = np.zeros(table.n_features)
         picked: list[int] = []
         self._steps = []
-        while len(picked) < count and not np.isnan(merit).all():
-            pick = int(np.argmax(~beats(np.nanmax(merit), merit) & ~np.isnan(merit)))
+        while len(picked) < count and (tied := leaders(merit)).size:
+            pick = int(tied[0])
             redundancy = shared_bits[pick] / max(len(picked), 1)
             picked.append(pick)
             self._steps.append((len(picked), str(table.names[pick]), relevance[pick], redundancy))
@@ -109,9 +111,10 @@ class MRMR(Ranker):
             shared_bits += np.concatenate(executor.map(_redundancy, shared, items))
             merit = self._merit(relevance, shared_bits / len(picked))
             merit[picked] = np.nan
-        rest = best_first(merit)
-        self._picks = np.concatenate([picked, rest[~np.isin(rest, picked)]]).astype(np.int64)
-        return np.nan_to_num(relevance)
+        rest, left = best_first(merit), np.ones(len(merit), bool)
+        left[picked] = False
+        self._picks = np.concatenate([np.array(picked, np.int64), rest[left[rest]]])
+        return np.fmax(relevance, 0)
 
     def _merit(self, relevance: np.ndarray, redundancy: np.ndarray) -> np.ndarray:
         if self.criterion == "difference":
@@ -125,16 +128,24 @@ class MRMR(Ranker):
 class _Coded(Columns):
     bins: int
 
+    @lazy
+    def blocks(self) -> list[Block]:
+        return column_blocks(self.table, 1 << 20)
+
     def codes(self, start: int, stop: int) -> np.ndarray:
         cut = partial(quantile_codes, bins=self.bins)
         return self.remember(f"codes {start}:{stop}", lambda: self.encode(start, stop, cut))
 
-    def bitsets(self, start: int, stop: int) -> Bitsets | None:
-        def build() -> Bitsets | None:
-            codes = self.codes(start, stop)
-            return as_bitsets(codes) if codes.max(axis=1).mean() < FEW_CODES else None
+    def column(self, feature: int) -> np.ndarray:
+        start, stop = next(block for block in self.blocks if feature < block[1])
+        return self.codes(start, stop)[feature - start, None]
 
-        return self.remember(f"bitsets {start}:{stop}", build)
+    def bitsets(self, start: int, stop: int) -> Bitsets | None:
+        return self.remember(f"bits {start}:{stop}", lambda: _few_bitsets(self.codes(start, stop)))
+
+
+def _few_bitsets(codes: np.ndarray) -> Bitsets | None:
+    return as_bitsets(codes) if codes.max(axis=1).sum() < FEW_CODES * len(codes) else None
 
 
 def _relevance(shared: _Coded, blocks: Sequence[Block]) -> list[np.ndarray]:
@@ -147,12 +158,12 @@ def _relevance(shared: _Coded, blocks: Sequence[Block]) -> list[np.ndarray]:
 
 
 def _redundancy(shared: _Coded, items: Sequence[tuple[int, int, int]]) -> list[np.ndarray]:
-    pivot_of = cache(lambda pick: as_pivot(shared.codes(pick, pick + 1)[0]))
+    pivot_of = cache(lambda pick: as_pivot(shared.column(pick)[0]))
+    bits_of = cache(lambda pick: _few_bitsets(shared.column(pick)))
     results = []
     for start, stop, pick in items:
-        features, pivot = shared.bitsets(start, stop), shared.bitsets(pick, pick + 1)
-        if features and pivot:
-            sums = count_bits(features, pivot, shared.terms)
+        if (features := shared.bitsets(start, stop)) and (pivot := bits_of(pick)):
+            sums = count_bitsets(features, pivot, shared.terms)
         else:
             sums = count_rows(shared.codes(start, stop), pivot_of(pick), shared.terms)
         results.append(information(sums, shared.terms))

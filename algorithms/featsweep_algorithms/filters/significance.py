@@ -1,172 +1,133 @@
-"""Tests of each feature against the target, computed by scikit-learn where it can.
-
-Every test returns three rows, with a column for each feature: the statistic, its p-value, and the
-correlation that it amounts to, from 0 to 1.
-"""
+"""Tests of each feature against the target, on the rows that have a value."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
-from scipy.stats.contingency import crosstab, expected_freq
-from sklearn import config_context
-from sklearn.feature_selection import chi2, f_oneway, r_regression
 
 from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
-from featsweep_algorithms.filters.columns import CELLS_PER_BLOCK, Block, Columns, column_blocks
+from featsweep_algorithms.filters.columns import Block, Columns, column_blocks
+from featsweep_algorithms.filters.moments import Moments, moments
 
 #: An F above this is a perfect fit, whose size is only rounding.
 LARGEST_F = 1e12
 
 
-def significance(table: Table, target: Target, as_counts: bool, executor: Executor) -> np.ndarray:
+class Tests(NamedTuple):
+    """One value for each feature. A feature that is constant, or has too few rows, has all 0."""
+
+    statistic: np.ndarray
+    #: The correlation that it amounts to, from 0 to 1.
+    strength: np.ndarray
+    #: The degrees of freedom. Where `within` is 0, the statistic is a chi-squared over `unit`.
+    between: np.ndarray
+    within: np.ndarray
+    unit: np.ndarray
+
+    def p_values(self) -> np.ndarray:
+        found, is_f = np.ones(len(self.statistic)), self.within > 0
+        found[is_f] = special.fdtrc(self.between[is_f], self.within[is_f], self.statistic[is_f])
+        counted = ~is_f & (self.between > 0)
+        found[counted] = special.chdtrc(
+            self.between[counted], (self.statistic * self.unit)[counted]
+        )
+        return found
+
+    @property
+    def are_alike(self) -> bool:
+        """Whether all tests have the same freedom, so that p-values follow the statistics."""
+        freedom = np.array(self[2:])[:, self.between > 0]
+        return bool((freedom == freedom[:, :1]).all())
+
+
+def significance(table: Table, target: Target, as_counts: bool, executor: Executor) -> Tests:
     """F tests, or chi-squared tests if the numbers are to be taken `as_counts`."""
-    # One row shows the format, without cutting the whole fold out on the driver.
-    if sparse.issparse(table.take(rows=[0]).values):
-        blocks = [(0, table.n_features)]  # Cutting it up would cost more than testing it.
-    else:
-        # ANOVA copies its block, which should stay in cache. The others cost mostly by the call.
-        blocks = column_blocks(table, 1 << (19 if target.is_classes and not as_counts else 23), 64)
-    return np.hstack(executor.map(_tested, _Tests(table, target, as_counts), blocks))
+    # Cutting up a sparse table would cost more than testing it.
+    blocks = [(0, table.n_features)] if table.is_sparse else column_blocks(table, 1 << 21, 64)
+    return Tests(*np.hstack(executor.map(_tested, _Tested(table, target, as_counts), blocks)))
 
 
-class _Tests(Columns):
+class _Tested(Columns):
     as_counts: bool
 
 
-def _tested(shared: _Tests, blocks: Sequence[Block]) -> list[np.ndarray]:
-    # The table is checked already, and a column with a gap is meant to come out as NaN.
-    unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
-    with unchecked, np.errstate(all="ignore"):
+def _tested(shared: _Tested, blocks: Sequence[Block]) -> list[np.ndarray]:
+    with np.errstate(all="ignore"):
         return [_test_block(shared, *block) for block in blocks]
 
 
-def _test_block(shared: _Tests, start: int, stop: int) -> np.ndarray:
-    values = shared.table.values
-    block = sparse.csr_array(values) if sparse.issparse(values) else values[:, start:stop]
-    found = _test_numbers(shared, block)
-    gappy = np.flatnonzero(np.isnan(found[0]))
-    width = max(1, CELLS_PER_BLOCK // block.shape[0])
-    for first in range(0, len(gappy), width):
-        columns = gappy[first : first + width]
-        part = shared.matrix[:, start + columns]
-        part = part.toarray() if sparse.issparse(part) else part
-        found[:, columns] = _test_gappy(shared, part.astype(float, copy=False))
+def _test_block(shared: _Tested, start: int, stop: int) -> np.ndarray:
+    values, y = shared.table.values, shared.target.values
+    block = values if sparse.issparse(values) else values[:, start:stop]
+    if not shared.target.is_classes:
+        found = _regression(moments(block, np.zeros(len(y), np.int64), y - y.mean()))
+    else:
+        found = (_counts if shared.as_counts else _anova)(moments(block, y))
     for column in shared.table.categories:
         if start <= column < stop:
             found[:, [column - start]] = _test_text(shared, shared.read(column, column + 1)[0])
-    return np.where(np.isnan(found), _untestable(1), found)
-
-
-def _test_numbers(shared: _Tests, columns: Any) -> np.ndarray:
-    found, y, varies = _untestable(columns.shape[1]), shared.target.values, _varying(columns)
-    if not varies.any():
-        return found
-    columns = columns if varies.all() else columns[:, np.flatnonzero(varies)]
-    columns = columns.astype(float, copy=False)
-    if shared.as_counts:
-        found[:2, varies] = chi2(columns, y)
-    else:
-        test = _anova if shared.target.is_classes else _regression
-        found[:, varies] = test(_near_zero(columns), y)
     return found
 
 
-def _test_gappy(shared: _Tests, columns: np.ndarray) -> np.ndarray:
-    """The same tests from masked sums: scikit-learn would need a call for each column."""
-    known, y = ~np.isnan(columns), shared.target.values
-    size = known.sum(axis=0)
-    values = np.where(known, columns, 0)
-    centred = (values - values.sum(axis=0) / size) * known
-    if shared.target.is_classes:
-        members = sparse.csr_array((np.ones(len(y)), (y, np.arange(len(y)))))
-        sizes = members @ known
-        freedom = np.count_nonzero(sizes, axis=0) - 1
-        # The sum of squares between the classes.
-        explained = np.nansum(np.square(members @ centred) / sizes, axis=0)
-    else:
-        y = np.where(known, y[:, None] - y[known.argmax(axis=0)], 0)
-        y = (y - y.sum(axis=0) / size) * known
-        freedom, explained = 1, np.square((y * centred).sum(axis=0)) / np.square(y).sum(axis=0)
-    if shared.as_counts:
-        statistic = explained / (values.sum(axis=0) / size)
-        found = np.array([statistic, special.chdtrc(freedom, statistic), np.zeros(len(size))])
-    else:
-        within, residual = size - freedom - 1, np.square(centred).sum(axis=0) - explained
-        found = _from_f(explained / freedom / (residual / within), freedom, within)
-    varies = np.fmin.reduce(columns, axis=0) < np.fmax.reduce(columns, axis=0)
-    testable = varies & (freedom > 0) & (shared.as_counts | (size > freedom + 1))
-    return np.where(testable, found, np.nan)
+def _between(found: Moments) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's number of rows, its mean, and its sum of squares between groups, with that
+    sum's freedom."""
+    size = found.sizes.sum(axis=0)
+    mean = found.sums.sum(axis=0) / size
+    squares = np.square(found.sums - found.sizes * mean) / np.maximum(found.sizes, 1)
+    return size, mean, squares.sum(axis=0), (found.sizes > 0).sum(axis=0) - 1
 
 
-def _test_text(shared: _Tests, codes: np.ndarray) -> np.ndarray:
-    known = ~np.isnan(codes)
-    labels, y = codes[known], shared.target.values[known]
-    if not len(y) or y.min() == y.max() or labels.min() == labels.max():
-        return _untestable(1)
-    if shared.target.is_classes:
-        return _independence(labels, y, shared.as_counts)
-    return _anova((y - y[0])[:, None], labels)
+def _anova(found: Moments) -> np.ndarray:
+    size, mean, explained, freedom = _between(found)
+    return _from_squares(explained, found.squares - size * mean**2, freedom, size - freedom - 1)
 
 
-def _untestable(count: int) -> np.ndarray:
-    """The result for features that are constant, or have too few rows."""
-    return np.repeat([[0.0], [1.0], [0.0]], count, axis=1)
+def _regression(found: Moments) -> np.ndarray:
+    [size], [total], (products, of_y, squares_of_y) = found.sizes, found.sums, found.crossed
+    spread = squares_of_y - of_y**2 / size
+    explained = np.square(products - total * of_y / size) / spread
+    # On the rows that a column has, the target may be constant but for rounding.
+    freedom = (spread > 1e-13 * squares_of_y.max()) * 1
+    return _from_squares(explained, found.squares - total**2 / size, freedom, size - 2)
 
 
-def _varying(columns: Any) -> np.ndarray:
-    """Which columns hold a gap, or more than one value."""
-    if sparse.issparse(columns):
-        filled = np.bincount(columns.indices[columns.data != 0], minlength=columns.shape[1])
-        found, full = filled > 0, np.flatnonzero(filled >= columns.shape[0])
-        if full.size:
-            found[full] = _varying(columns[:, full].toarray())
-        return found
-    # The first few rows settle nearly every column.
-    found = (columns[:16] != columns[0]).any(axis=0)
-    found[~found] = (columns[:, ~found] != columns[0, ~found]).any(axis=0)
-    return found
-
-
-def _near_zero(columns: Any) -> Any:
-    """Shifts columns that lie far from zero, like timestamps: their squares lose their digits."""
-    if sparse.issparse(columns):
-        return columns
-    far = np.abs(columns[0]) > 100 * np.ptp(columns[:16], axis=0)
-    return columns - np.where(far, columns[0], 0) if far.any() else columns
-
-
-def _anova(columns: Any, groups: np.ndarray) -> np.ndarray:
-    order = np.argsort(groups, kind="stable")
-    bounds = np.flatnonzero(np.diff(groups[order])) + 1
-    if len(bounds) + 1 == len(groups):
-        return _untestable(columns.shape[1])
-    f, _ = f_oneway(*(columns[rows] for rows in np.split(order, bounds)))
-    return _from_f(f, len(bounds), len(groups) - len(bounds) - 1)
-
-
-def _regression(columns: Any, y: np.ndarray) -> np.ndarray:
-    if len(y) < 3:
-        return _untestable(columns.shape[1])
-    explained = r_regression(columns, y, force_finite=False) ** 2
-    return _from_f(explained / (1 - explained) * (len(y) - 2), 1, len(y) - 2)
-
-
-def _from_f(f: np.ndarray, between: Any, within: Any) -> np.ndarray:
+def _from_squares(
+    explained: np.ndarray, total: np.ndarray, between: np.ndarray, within: np.ndarray
+) -> np.ndarray:
     # Rounding can push a sum of squares that should be 0 just below it, which flips F's sign.
-    f = np.minimum(np.abs(f), LARGEST_F)
+    f = np.minimum(np.abs(explained / between / ((total - explained) / within)), LARGEST_F)
     strength = np.sqrt(f * between / (f * between + within))
-    return np.array([f, special.fdtrc(between, within, f), strength])
+    tests = [f, strength, between, within, np.zeros(len(f))]
+    return np.where((total > 0) & (between > 0) & (within > 0), tests, 0)
 
 
-def _independence(labels: np.ndarray, classes: np.ndarray, as_counts: bool) -> np.ndarray:
-    """Pearson's test. Beside F tests, its statistic is divided by its freedom, to F's scale."""
-    counts = crosstab(labels, classes).count
-    expected, freedom = expected_freq(counts), np.prod(np.subtract(counts.shape, 1))
+def _counts(found: Moments) -> np.ndarray:
+    """scikit-learn's `chi2`: a column's total in each class, against that class's share of rows."""
+    _, mean, explained, freedom = _between(found)
+    nothing = np.zeros(len(mean))
+    tests = [explained / (mean + found.origin), nothing, freedom, nothing, nothing + 1]
+    return np.where((found.squares > 0) & (freedom > 0), tests, 0)
+
+
+def _test_text(shared: _Tested, codes: np.ndarray) -> np.ndarray:
+    known = ~np.isnan(codes)
+    labels, y = codes[known].astype(np.int64), shared.target.values[known]
+    if not len(y) or y.min() == y.max() or labels.min() == labels.max():
+        return np.zeros((len(Tests._fields), 1))
+    if not shared.target.is_classes:
+        return _anova(moments(y[:, None], labels))
+    # Pearson's test. Beside F tests, its statistic is divided by its freedom, to F's scale.
+    n_classes = y.max() + 1
+    counts = np.bincount(labels * n_classes + y, minlength=(labels.max() + 1) * n_classes)
+    counts = counts.reshape(-1, n_classes)
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+    expected = counts.sum(axis=1, keepdims=True) * (counts.sum(axis=0) / len(y))
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
     statistic = (np.square(counts - expected) / expected).sum()
     cramers_v = np.sqrt(statistic / len(labels) / (min(counts.shape) - 1))
-    shown = statistic if as_counts else statistic / freedom
-    return np.array([[shown], [special.chdtrc(freedom, statistic)], [cramers_v]])
+    unit = 1 if shared.as_counts else freedom
+    return np.array([[statistic / unit, cramers_v, freedom, 0, unit]]).T

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from featsweep_algorithms.core.choice import best_first, require_count, require_one_of, seed_of
+from featsweep_algorithms.core.choice import best_first
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.executor import Executor
-from featsweep_algorithms.core.intake import Discrete
+from featsweep_algorithms.core.kinds import Discrete
+from featsweep_algorithms.core.parameters import require_count, require_one_of, seed_of
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 from featsweep_algorithms.filters.mutual_information import mutual_information
-from featsweep_algorithms.filters.significance import significance
+from featsweep_algorithms.filters.significance import Tests, significance
 
 
 class Univariate(Ranker):
@@ -42,6 +43,8 @@ class Univariate(Ranker):
     >>> Univariate(2).fit(*load_iris(return_X_y=True)).feature_importances_.round().tolist()
     [119.0, 49.0, 1180.0, 960.0]
     """
+
+    _tests: Tests | None
 
     def __init__(
         self,
@@ -84,7 +87,7 @@ class Univariate(Ranker):
                 )
 
     def details(self) -> dict[str, pd.DataFrame]:
-        if self.pvalues_ is None:
+        if self._tests is None:
             return {}
         columns = {"feature": self._names, "statistic": self.feature_importances_}
         return {
@@ -98,29 +101,32 @@ class Univariate(Ranker):
         return [f"{count} features pass a false discovery rate of {self.fdr:g}."]
 
     @property
+    def pvalues_(self) -> np.ndarray | None:
+        """Worked out when asked for, since they take longer than the tests."""
+        return None if self._tests is None else self._tests.p_values()
+
+    @property
     def qvalues_(self) -> np.ndarray | None:
         """The lowest false discovery rate at which each feature passes."""
-        return None if self.pvalues_ is None else stats.false_discovery_control(self.pvalues_)
+        return None if (p := self.pvalues_) is None else stats.false_discovery_control(p)
 
     def _reads_kinds(self) -> bool:
         return self.test == "mutual_information"
 
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
-        self._names, self.pvalues_ = table.names, None
+        self._names, self._tests = table.names, None
         if self.test == "mutual_information":
             seed = seed_of(self.random_state)
             return mutual_information(table, target, int(self.n_neighbors), seed, executor)
-        statistic, self.pvalues_, strength = significance(
-            table, target, self.test == "chi2", executor
-        )
-        return strength if self.test == "correlation" else statistic
+        self._tests = tests = significance(table, target, self.test == "chi2", executor)
+        return tests.strength if self.test == "correlation" else tests.statistic
 
     def _order(self, scores: np.ndarray) -> np.ndarray:
         order = best_first(scores)
-        if self.pvalues_ is None:
+        if self._tests is None or self._tests.are_alike:
             return order
         # Equal scores may differ in their last bits, and so would their p-values.
-        ranked = self.pvalues_[order]
+        ranked = self._tests.p_values()[order]
         if (ranked[1:] >= ranked[:-1] * (1 - 1e-9)).all():
             return order
         return order[np.argsort(ranked, kind="stable")]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import feature_count, require_one_of, seed_of
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.parameters import feature_count, require_one_of, seed_of
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target

@@ -56,8 +56,27 @@ class Block(Shared):
     @lazy
     def hits(self) -> Any:
         """Whether two rows share a class, or have targets less than a standard deviation apart."""
+        if self.fit.target.is_classes:
+            classes = self.xp.asarray(self.fit.classes, np.int32)
+            return classes[:, None] == classes[self.rows]
         y = self.xp.asarray(self.fit.y)
         return abs(y[:, None] - y[self.rows]) < self.fit.reach
+
+    @lazy
+    def least(self) -> Any:
+        """Each row's distance to its nearest hit, and in a second line to its nearest miss."""
+        y = self.fit.y
+        return self.backend.side_minima(self.distances, y, y[self.rows], self.fit.reach)
+
+    def closest(self) -> Any:
+        """The nearest hit and the nearest miss, with any rows that tie with them."""
+        radii, y = self.least * (1 + TIE) + 1e-300, self.fit.y
+        marks, of_misses = (
+            self.backend.mark(self.distances, side, -1.0, y, y[self.rows], self.fit.reach)[0]
+            for side in radii
+        )
+        marks[:, 1] = of_misses[:, 1]
+        return marks
 
     def closer(self, radius: float | None = None, deviations: float = 0.0) -> Any:
         """The hits and misses with D below `radius`, or else `deviations` below the row's mean."""
@@ -117,21 +136,19 @@ class Block(Shared):
     def fading_contrast(self, scale: Any) -> np.ndarray:
         """`contrast` over all rows with the weights `exp(-D / scale)`, however small those are."""
         xp, hits = self.xp, self.hits
-        costs = xp.fmin(self.distances, np.inf)
-        least = [xp.where(side, costs, np.inf).min(axis=0) for side in (hits, ~hits)]
+        exponents = xp.where(hits, *self.least)
         with np.errstate(invalid="ignore"):
-            costs -= xp.where(hits, *least)
-            costs /= scale
-        weights = xp.exp(-costs)
+            exponents -= self.distances
+            exponents /= scale
         update = np.zeros(self.backend.n_features)
         if self.backend.slabs.n_complete("exact") < len(update):
             # A weight too small for float64 still counts for a feature that all nearer rows lack.
-            steep = ((costs > _UNDERFLOW) & (costs < np.inf)).any(axis=0)
+            steep = (exponents < -_UNDERFLOW).any(axis=0)
             if steep.any():
-                weights[:, steep] = 0
-                parts = (steep, costs[:, steep].T, hits[:, steep].T)
+                parts = (steep, -exponents[:, steep].T, hits[:, steep].T)
+                exponents[:, steep] = -np.inf
                 self._add_steep(update, *map(self.backend.to_host, parts))
-        return update + self.contrast(self.weighted(weights))
+        return update + self.contrast(self.weighted(xp.exp(exponents, out=exponents)))
 
     def strip(self, form: str = "exact", first: int | None = None) -> Any:
         """`distances` to the rows from `first` on, which must not be past the block's first row."""

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
 
+from featsweep_algorithms.core.indexing import as_index, flattened
 from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.table import Table
 
@@ -42,24 +42,6 @@ def read_raw(table: Table, columns: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(matrix[:, as_index(columns)])
     index = as_index(columns)
     return matrix[:, index] if isinstance(index, slice) else matrix.take(columns, axis=1)
-
-
-def as_index(columns: np.ndarray) -> Any:
-    """Rising positions as a slice if they are consecutive, which is far quicker to index with."""
-    consecutive = columns[-1] - columns[0] == len(columns) - 1
-    return slice(columns[0], columns[-1] + 1) if consecutive else columns
-
-
-def flattened(values: np.ndarray) -> tuple[np.ndarray, int]:
-    """A flat array (a view, where that can be) with row r at `r * stride`, and that stride.
-
-    The compiler vectorises a loop over this, but not over a strided view.
-    """
-    if values.strides[1] != values.itemsize or values.strides[0] <= 0 or not values.flags.aligned:
-        values = np.array(values, order="C")
-    stride = values.strides[0] // values.itemsize
-    size = stride * (len(values) - 1) + values.shape[1]
-    return as_strided(values, (size,), (values.itemsize,), writeable=False), stride
 
 
 def read_limits(raw: np.ndarray) -> Limits:

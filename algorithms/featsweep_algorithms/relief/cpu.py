@@ -10,9 +10,11 @@ from featsweep_algorithms.core.simd import ROWS, WIDE
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.relief import distances, neighbours
 from featsweep_algorithms.relief.mirror import spans_of
-from featsweep_algorithms.relief.neighbours import FEW_LANES, LANES, Deal, Lists
+from featsweep_algorithms.relief.neighbours import FEW_LANES, LANES, Deal
+from featsweep_algorithms.relief.scratch import Scratch
 from featsweep_algorithms.relief.slabs import Slabs, aligned
-from featsweep_algorithms.relief.tally import Scratch, Tally, listed
+from featsweep_algorithms.relief.tally import Tally
+from featsweep_algorithms.relief.weighted import Weighted, weighted_means
 
 
 class Cpu:
@@ -59,17 +61,24 @@ class Cpu:
         for place, slab in enumerate(self.slabs.each(form)):
             width, gaps = len(slab.columns), slab.present is not None or None
             where = (strip, spans, place == 0, lanes)
-            present = (gaps and self._across("present", slab.present, own, lanes), slab.present)
+            present = (
+                gaps and self.scratch.across("present", slab.present, own, lanes),
+                slab.present,
+            )
             if slab.form == "bits":
-                bits = (self._across("own", slab.data, own, lanes), slab.data)
+                bits = (self.scratch.across("own", slab.data, own, lanes), slab.data)
                 distances.add_bits(*where, *bits, *present, slab.depth, width)
             elif slab.form == "exact":
-                values = (self._across("own", slab.data, own, lanes, float), slab.data)
+                values = (self.scratch.across("own", slab.data, own, lanes, float), slab.data)
                 scales = slab.scales**2 if squared else slab.scales
                 distances.add_exact(*where, *values, scales, squared or None, gaps)
             else:
                 halves = (0,) * (LANES if WIDE else 16)
-                steps = (self._across("own", slab.data, own, halves), slab.sums[own], slab.data)
+                steps = (
+                    self.scratch.across("own", slab.data, own, halves),
+                    slab.sums[own],
+                    slab.data,
+                )
                 distances.add_fixed(
                     strip, spans, place == 0, halves, *steps, slab.sums, width, gaps
                 )
@@ -92,6 +101,12 @@ class Cpu:
         out = np.zeros((3, strip.shape[1]))
         neighbours.moments(out, strip, _lanes(strip[0]))
         return out
+
+    def side_minima(self, strip: Any, y: Any, own_y: Any, reach: float) -> np.ndarray:
+        """Each lane's least distance to a hit, and to a miss. Infinity where there is none."""
+        least = np.full((2, len(own_y)), np.inf)
+        neighbours.lower_sides(least, strip, _lanes(own_y), y, own_y, reach)
+        return least
 
     def minima(self, strip: np.ndarray, deal: Deal) -> np.ndarray:
         """The least distance in each lane among the rows of each slot."""
@@ -118,31 +133,18 @@ class Cpu:
         neighbours.mark(marks, margins, strip, _lanes(radii), radii, sign, y, own_y, reach)
         return marks, margins
 
-    def weighted(self, marks: np.ndarray, matrix: np.ndarray) -> Lists:
+    def weighted(self, marks: np.ndarray, matrix: np.ndarray) -> Weighted:
         """The marked rows, with their weights from `matrix`."""
-        starts, rows, _, totals = listed(marks, self.scratch)
-        weights = np.empty(len(rows))
-        neighbours.read_weights(weights, totals, starts, rows, matrix)
-        return Lists(starts, rows.copy(), weights, totals)
+        return Weighted(marks, np.ascontiguousarray(matrix, float))
 
     def means(self, own: Any, form: str, squared: bool, near: Any, tops: Any, shares: Any) -> Any:
         """For each feature, the sums of `shares` times the lists' means of d, and of 1.
 
-        `near` is `Lists` or marks. `tops`, if given, replace its weights in the numerators.
+        `near` is `Lists`, marks or `Weighted`. `tops` replace the weights of lists in numerators.
         """
+        if isinstance(near, Weighted):
+            return weighted_means(self.slabs, self.scratch, own, squared, near, shares)
         return Tally(self.scratch, own, near, tops, shares).over(self.slabs, form, squared)
-
-    def _across(
-        self, name: str, panels: Any, own: np.ndarray, lanes: Any, dtype: Any = None
-    ) -> Any:
-        """The rows `own` of `panels` as (tiles, panels, ..., lanes)."""
-        n_panels, n_rows, *inner = panels.shape
-        shape = (len(own) // len(lanes), n_panels)
-        across = self.scratch.empty(name, (*shape, *inner, len(lanes)), dtype or panels.dtype)
-        distances.turn(
-            across.reshape(*shape, -1, len(lanes)), panels.reshape(n_panels, n_rows, -1), own
-        )
-        return across
 
 
 def _lanes(own: np.ndarray) -> tuple[int, ...]:

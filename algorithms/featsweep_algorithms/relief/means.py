@@ -37,22 +37,24 @@ class Gaps(NamedTuple):
     fillers: np.ndarray
     #: For each list: its last bundle.
     last: np.ndarray
-    #: (OPEN, 2, PANEL) zeros, for the sums of weighted differences and of weights.
+    #: (OPEN, 2, lanes) zeros, for the sums of weighted differences and of weights.
     partial: np.ndarray
 
 
 @bare_kernel(inline="always")
-def _add_to(array: Any, index: Any, row: Any) -> None:
-    store(array, index, load(array, index, PANEL) + row)
+def _add_to(array: Any, index: Any, lanes: Any, row: Any) -> None:
+    store(array, index, load(array, index, lanes) + row)
 
 
 @bare_kernel(inline="always")
-def _take_mean(out: Any, column: int, share: float, partial: Any, place: int, at: int) -> None:
+def _take_mean(
+    out: Any, column: int, share: float, partial: Any, place: int, at: int, lanes: Any
+) -> None:
     """Adds the ratio of a list's partial sums to `out`, and clears them for the next list."""
-    sums, counts = load(partial, (place, 0, at), PANEL), load(partial, (place, 1, at), PANEL)
-    nothing = zeros(np.float64, 1, PANEL)
-    _add_to(out, (0, column), where(counts > 0, sums / counts * share, 0))
-    _add_to(out, (1, column), where(counts > 0, share, nothing))
+    sums, counts = load(partial, (place, 0, at), lanes), load(partial, (place, 1, at), lanes)
+    nothing = zeros(np.float64, 1, lanes)
+    _add_to(out, (0, column), lanes, where(counts > 0, sums / counts * share, 0))
+    _add_to(out, (1, column), lanes, where(counts > 0, share, nothing))
     store(partial, (place, 0, at), nothing)
     store(partial, (place, 1, at), nothing)
 
@@ -67,31 +69,33 @@ def add_numeric_means(
     tops: Any,
     shares: Any,
     values: Any,
+    lanes: Any,
     like: Any,
     squared: Any,
     gaps: Any,
 ) -> None:
     """Works through bundles: `rows[b]` are up to 16 neighbours of one weight from list `places[b]`,
     filled up with the list's owner. Bundles of one length leave no branch to mispredict.
+    `lanes` has an entry for each column of a panel that is read.
 
     Differences are summed in the type of `like`, and are not yet scaled. Without `gaps`, `shares`
     are already divided by the lists' totals. With them, a difference above `largest` is from a gap.
     """
     for panel in range(len(values)):
-        means = zeros(np.float64, 1, PANEL)
+        means = zeros(np.float64, 1, lanes)
         for b in range(len(places)):
             place = np.uint32(places[b])
-            own = cast(load(values, (panel, owners[place], 0), PANEL), like)
-            sums = counts = zeros(like, 1, PANEL)
+            own = cast(load(values, (panel, owners[place], 0), lanes), like)
+            sums = counts = zeros(like, 1, lanes)
             # A lone row comes up again in the next panel; bundles move on to the next 128 rows.
             ahead = (
                 values.shape[1] + rows[b, 0] if len(length) == 1 else (rows[b, 0] | 127) + b % 128
             )
-            prefetch(values, (panel, ahead, 0), PANEL)
+            prefetch(values, (panel, ahead, 0), lanes)
             if gaps is not None and gaps.largest == STEPS:
                 own = minimum(own, GAP // 2)
             for e in range(len(length)):
-                d = own - cast(load(values, (panel, rows[b, e], 0), PANEL), like)
+                d = own - cast(load(values, (panel, rows[b, e], 0), lanes), like)
                 d = absolute(d) if squared is None else d * d
                 if gaps is None:
                     sums += d
@@ -104,11 +108,13 @@ def add_numeric_means(
             else:
                 slot = place % OPEN
                 counts = where(counts > 0, counts - gaps.fillers[b], counts)
-                _add_to(gaps.partial, (slot, 0, 0), cast(sums, np.float64) * top)
-                _add_to(gaps.partial, (slot, 1, 0), cast(counts, np.float64) * gaps.weights[b])
+                _add_to(gaps.partial, (slot, 0, 0), lanes, cast(sums, np.float64) * top)
+                _add_to(
+                    gaps.partial, (slot, 1, 0), lanes, cast(counts, np.float64) * gaps.weights[b]
+                )
                 if b == gaps.last[place]:
-                    _take_mean(out, panel * PANEL, shares[place], gaps.partial, slot, 0)
-        _add_to(out, (0, panel * PANEL), means)
+                    _take_mean(out, panel * PANEL, shares[place], gaps.partial, slot, 0, lanes)
+        _add_to(out, (0, panel * PANEL), lanes, means)
 
 
 @bare_kernel(inline="always")
@@ -193,7 +199,7 @@ def _add_counts(
             counts = zeros(np.float64, 1, PANEL)
             for level in range(n_digits):
                 counts = where(as_mask(counter[level, word]), counts + (1 << level), counts)
-            _add_to(sums, (word * PANEL,), counts * (factor * weight))
+            _add_to(sums, (word * PANEL,), PANEL, counts * (factor * weight))
 
 
 @bare_kernel
@@ -267,4 +273,4 @@ def add_bit_means(
                     counter,
                 )
                 for at in range(0, width, PANEL):
-                    _take_mean(out, first + at, share, partial, 0, at)
+                    _take_mean(out, first + at, share, partial, 0, at, PANEL)

@@ -12,8 +12,13 @@ _LINES = 128
 
 def spans_of(ranges: list[tuple[int, int]]) -> np.ndarray:
     """Ranges of lines cut into short spans, as rows of start and stop."""
-    edges = [np.append(np.arange(start, stop, _LINES), stop) for start, stop in ranges]
-    return np.concatenate([np.stack([part[:-1], part[1:]], axis=1) for part in edges])
+    return np.array(
+        [
+            (at, min(at + _LINES, stop))
+            for start, stop in ranges
+            for at in range(start, stop, _LINES)
+        ]
+    )
 
 
 class Mirror:

@@ -162,14 +162,14 @@ def bundle_marks(places: Any, rows: Any, fillers: Any, marks: Any, owners: Any) 
 
 
 @bare_kernel
-def read_weights(weights: Any, totals: Any, starts: Any, rows: Any, matrix: Any) -> None:
-    """For lists of hits and misses, looks up each entry's weight and sums each list's."""
-    for place in range(len(totals)):
-        total = 0.0
-        for e in range(starts[place], starts[place + 1]):
-            weights[e] = matrix[rows[e], place // 2]
-            total += weights[e]
-        totals[place] = total
+def lower_sides(least: Any, strip: Any, lanes: Any, y: Any, own_y: Any, reach: float) -> None:
+    """Lowers `least[0]` to each lane's distances to hits, and `least[1]` to those to misses."""
+    for j in range(len(strip)):
+        for lane in range(0, strip.shape[1], len(lanes)):
+            d = load(strip, (j, lane), lanes)
+            hit = absolute(load(own_y, (lane,), lanes) - y[j]) < reach
+            store(least, (0, lane), minimum(where(hit, d, np.inf), load(least, (0, lane), lanes)))
+            store(least, (1, lane), minimum(where(hit, np.inf, d), load(least, (1, lane), lanes)))
 
 
 @bare_kernel

@@ -7,8 +7,7 @@ from featsweep_algorithms.relief.neighbours import TIE
 
 
 def relief(block: Block) -> np.ndarray:
-    hit, miss = block.nearest(1, among=block.hits), block.nearest(1, among=~block.hits)
-    return block.mean(miss) - block.mean(hit)
+    return block.contrast(block.closest())
 
 
 def relieff(block: Block, k: int) -> np.ndarray:

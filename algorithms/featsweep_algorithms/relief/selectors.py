@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import TOLERANCE, require_count, require_one_of
+from featsweep_algorithms.core.choice import TOLERANCE
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.parameters import require_count, require_one_of
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 from featsweep_algorithms.relief import rules

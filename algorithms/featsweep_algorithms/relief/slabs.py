@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from featsweep_algorithms.core.indexing import flattened
 from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.simd import ROWS
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.relief.columns import (
     Limits,
     Numbers,
-    flattened,
     read_codes,
     read_limits,
     read_numbers,

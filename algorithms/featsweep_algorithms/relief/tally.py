@@ -1,34 +1,17 @@
 """Accumulation on the CPU: puts a block's neighbours in the form that each kernel reads."""
 
-import math
-from collections.abc import Sequence
-from threading import local
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from featsweep_algorithms.core.indexing import as_index
 from featsweep_algorithms.relief import means, neighbours
-from featsweep_algorithms.relief.columns import as_index
 from featsweep_algorithms.relief.neighbours import Lists
-from featsweep_algorithms.relief.slabs import PANEL, STEPS, WORDS, Slab, Slabs, aligned
+from featsweep_algorithms.relief.scratch import Scratch
+from featsweep_algorithms.relief.slabs import PANEL, STEPS, WORDS, Slab, Slabs
 
 
-class Scratch(local):
-    """Each thread's reused arrays. Faulting in fresh pages costs more than most kernels do."""
-
-    def empty(self, name: str, shape: Sequence[int], dtype: Any) -> np.ndarray:
-        size, held = math.prod(shape) * np.dtype(dtype).itemsize, vars(self)
-        if name not in held or len(held[name]) < size:
-            held[name] = aligned((size,), np.uint8)
-        return held[name][:size].view(dtype).reshape(shape)
-
-    def zeros(self, name: str, shape: Sequence[int]) -> np.ndarray:
-        array = self.empty(name, shape, float)
-        array.fill(0)
-        return array
-
-
-def listed(marks: np.ndarray, scratch: Scratch) -> Lists:
+def _listed(marks: np.ndarray, scratch: Scratch) -> Lists:
     starts = np.zeros(marks[0].size + 1, np.int64)
     rows = scratch.empty("rows", (32 * marks.size + 16,), np.int32)
     neighbours.list_marks(starts, rows, marks)
@@ -73,7 +56,7 @@ class Tally:
         return result
 
     def _add_bits(self, out: np.ndarray, slab: Slab) -> None:
-        self._lists = self._lists or listed(self.near, self.scratch)
+        self._lists = self._lists or _listed(self.near, self.scratch)
         lists = (self.owners, *self._lists[:3], self.tops, self.divisors, self.shares)
         bits = (slab.data, slab.present, slab.depth, len(slab.columns))
         partial = self.scratch.zeros("partial", (1, 2, 64 * WORDS))
@@ -83,11 +66,12 @@ class Tally:
     def _add_numeric(self, out: np.ndarray, slab: Slab, squared: bool) -> None:
         self._bundles = self._bundles or (self._bundled() if self.marked else self._single())
         places, rows, _, tops, _ = self._bundles
-        gaps = None if slab.present is None else self._gaps(slab)
+        lanes = (0,) * (16 if slab.data.shape[2] == 16 else PANEL)
+        gaps = None if slab.present is None else self._gaps(slab, len(lanes))
         shares = self.shares if gaps else self.shares / self.divisors
         bundles = (self.owners, places, rows, (0,) * rows.shape[1], tops, shares)
         like = slab.data if slab.form == "fixed" else out
-        means.add_numeric_means(out, *bundles, slab.data, like, squared or None, gaps)
+        means.add_numeric_means(out, *bundles, slab.data, lanes, like, squared or None, gaps)
 
     def _bundled(self) -> _Bundles:
         most = 5 * self.near.size + 16
@@ -100,15 +84,9 @@ class Tally:
         """Each entry as a bundle of its own, since weights may all differ."""
         starts, rows, weights, totals = self.near
         places = np.repeat(np.arange(len(totals), dtype=np.int32), np.diff(starts))
-        order: Any = slice(None)
-        if len(totals) <= means.OPEN and len(rows) > 64 * len(totals):
-            # As in `bundle_marks`, long lists keep pace with one another for the cache's sake.
-            order = np.argsort((rows >> 7).astype(np.uint16), kind="stable")
-        return _Bundles(
-            places[order], rows[order, None], np.zeros_like(rows), self.tops[order], weights[order]
-        )
+        return _Bundles(places, rows[:, None], np.zeros_like(rows), self.tops, weights)
 
-    def _gaps(self, slab: Slab) -> means.Gaps:
+    def _gaps(self, slab: Slab, n_lanes: int) -> means.Gaps:
         places, _, fillers, _, weights = self._bundles
         last = np.zeros(len(self.owners), np.int64)
         np.maximum.at(last, places, np.arange(len(places)))
@@ -117,5 +95,5 @@ class Tally:
             np.ones(len(places)) if weights is None else weights,
             fillers,
             last,
-            self.scratch.zeros("partial", (min(len(last), means.OPEN), 2, PANEL)),
+            self.scratch.zeros("partial", (min(len(last), means.OPEN), 2, n_lanes)),
         )

@@ -92,9 +92,9 @@ class TuRF(Ranker):
     def _score(self, table: Table, target: Target, executor: Executor) -> np.ndarray:
         last = max(self._n_wanted(table.n_features), FEWEST)
         scores, alive = np.empty(table.n_features), np.arange(table.n_features)
-        self._ranked, part = alive.copy(), table
+        self._ranked, part, inner = alive.copy(), table, self._inner()
         while True:
-            fitted = self._inner().fit(part, target)
+            fitted = inner.fit(part, target)
             scores[alive] = fitted.feature_importances_
             self._ranked[: len(alive)] = alive[np.argsort(fitted.ranking_)]
             if len(alive) <= last:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.indexing import bounds_of, runs
 from featsweep_algorithms.core.shared import Shared, lazy
 from featsweep_algorithms.scoring.folds import build
 from featsweep_algorithms.scoring.model import Plan
 from featsweep_algorithms.scoring.problem import Problem
-from featsweep_algorithms.scoring.subsets import Subsets, bounds_of, runs
+from featsweep_algorithms.scoring.subsets import Subsets
 
 if TYPE_CHECKING:
     from featsweep_algorithms.scoring.scorer import SubsetScorer

@@ -14,12 +14,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from featsweep_algorithms.core.encoding import one_hot_part
 from featsweep_algorithms.core.executor import Executor
+from featsweep_algorithms.core.indexing import runs
 from featsweep_algorithms.core.shared import Shared, lazy
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.scoring.fast import DENSE_CELLS, FastScorer
 from featsweep_algorithms.scoring.model import Model, Plan, plan_of
 from featsweep_algorithms.scoring.problem import Problem, problem_of
-from featsweep_algorithms.scoring.subsets import Subsets, runs
+from featsweep_algorithms.scoring.subsets import Subsets
 
 _POSITIONS_PER_MAP = 1 << 23
 

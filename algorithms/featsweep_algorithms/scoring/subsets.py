@@ -1,36 +1,13 @@
 """Many subsets in little memory, in a form that shows what they have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
-
-def spans(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """`range(start, stop)` for each pair, end to end."""
-    lengths = stops - starts
-    return np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
-
-
-def bounds_of(lengths: Any) -> np.ndarray:
-    """Where runs of these lengths start and end when they are laid end to end."""
-    bounds = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=bounds[1:])
-    return bounds
-
-
-def runs(weights: np.ndarray, most: float) -> Iterator[slice]:
-    """Cuts a list into runs whose weights add up to `most`; a heavier entry stands alone."""
-    ends = np.cumsum(weights)
-    start = 0
-    while start < len(ends):
-        limit = ends[start] - weights[start] + most
-        stop = max(start + 1, int(np.searchsorted(ends, limit, "right")))
-        yield slice(start, stop)
-        start = stop
+from featsweep_algorithms.core.indexing import bounds_of, spans
 
 
 @dataclass(frozen=True, eq=False)

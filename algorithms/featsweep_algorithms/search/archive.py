@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from featsweep_algorithms.core.indexing import runs
 from featsweep_algorithms.scoring import Scores, Subsets
-from featsweep_algorithms.scoring.subsets import runs
 
 SCHEMA = pa.schema(
     [

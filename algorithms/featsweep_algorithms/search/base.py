@@ -116,9 +116,7 @@ class Search(Selector):
         estimator that takes weights.
         """
         table = self._read(X)
-        target = as_target(y, self._task())
-        if len(target.values) != table.n_rows:
-            raise InputError(f"X has {table.n_rows} rows, but y has {len(target.values)}.")
+        target = as_target(y, self._task(), table.n_rows)
         self.check(table, target)
         if not isinstance(X, Table) and not may_take_gaps(self.estimator):
             refuse_gaps(table)

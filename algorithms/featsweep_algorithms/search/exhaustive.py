@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import feature_count, require_count
 from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.parameters import feature_count, require_count
 from featsweep_algorithms.scoring import Subsets
 from featsweep_algorithms.search.base import Search
 from featsweep_algorithms.search.ledger import Ledger

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featsweep_algorithms.core.choice import beats
+from featsweep_algorithms.core.choice import beats, leaders
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.executor import Executor
 from featsweep_algorithms.scoring import Scores, Subsets, SubsetScorer
@@ -70,9 +70,8 @@ class Ledger:
 
     def top(self, subsets: Subsets, means: np.ndarray) -> int | None:
         """The place of the best of `subsets`, which are in sorted order. None if all failed."""
-        if np.isnan(means).all():
+        if not (tied := leaders(means)).size:
             return None
-        tied = np.flatnonzero(~beats(np.nanmax(means), means) & ~np.isnan(means))
         if self.space.members is not None:
             return int(tied[self.space.features(subsets.take(tied)).sizes.argmin()])
         return int(tied[0])

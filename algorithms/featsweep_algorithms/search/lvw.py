@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import beats, require_count, seed_of
+from featsweep_algorithms.core.choice import beats
 from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.indexing import bounds_of
+from featsweep_algorithms.core.parameters import require_count, seed_of
 from featsweep_algorithms.scoring import Scores, Subsets
-from featsweep_algorithms.scoring.subsets import bounds_of
 from featsweep_algorithms.search.base import Search
 from featsweep_algorithms.search.ledger import Ledger
 from featsweep_algorithms.search.space import Space

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import beats, best_first, require_count, require_one_of
+from featsweep_algorithms.core.choice import beats, best_first
+from featsweep_algorithms.core.parameters import require_count, require_one_of
 from featsweep_algorithms.scoring import Subsets
 from featsweep_algorithms.search.base import Search
 from featsweep_algorithms.search.ledger import Candidate, Ledger

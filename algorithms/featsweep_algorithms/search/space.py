@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.choice import SIZE_RULES, feature_count
+from featsweep_algorithms.core.choice import SIZE_RULES
 from featsweep_algorithms.core.errors import InputError
-from featsweep_algorithms.core.intake import positions
-from featsweep_algorithms.scoring.subsets import Subsets, bounds_of
+from featsweep_algorithms.core.indexing import bounds_of
+from featsweep_algorithms.core.kinds import positions
+from featsweep_algorithms.core.parameters import feature_count
+from featsweep_algorithms.scoring.subsets import Subsets
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,17 +15,19 @@ from featsweep_algorithms.core.errors import InputError
 class Embedded:
     """A supervisor process with a scheduler and workers, which all end when this process does."""
 
-    def __init__(self, config: ClusterConfig) -> None:
-        port = (
-            {False: None, True: 0}[config.dashboard]
-            if isinstance(config.dashboard, bool)
-            else config.dashboard
-        )
+    def __init__(self, config: ClusterConfig, preload: str) -> None:
+        """`preload` names the module whose functions the workers will run."""
+        port = 0 if config.dashboard is True else config.dashboard or None
         if port is not None and not find_spec("bokeh"):
             raise InputError(
                 "cluster.dashboard needs bokeh: install featsweep's `dashboard` extra."
             )
-        settings = {"workers": config.workers, "threads": config.threads, "dashboard": port}
+        settings = {
+            "workers": config.workers,
+            "threads": config.threads,
+            "dashboard": port,
+            "preload": preload,
+        }
         single = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
         # A fresh interpreter never imports the user's script, so that needs no `__main__` guard.
         self._process = subprocess.Popen(

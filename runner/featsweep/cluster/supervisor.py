@@ -16,6 +16,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
+from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -89,7 +90,7 @@ def _worker(security: Security, address: str, index: int, threads: int, folder: 
     _serve(make, lambda node: None, pages=False)
 
 
-def supervise(workers: int | None, threads: int, dashboard: int | None) -> None:
+def supervise(workers: int | None, threads: int, dashboard: int | None, preload: str) -> None:
     workers = workers or max(1, CPU_COUNT // threads)
     # Only the contact line goes to the driver's pipe; what an estimator prints goes to stderr.
     driver = os.fdopen(os.dup(1), "w")
@@ -123,7 +124,7 @@ def supervise(workers: int | None, threads: int, dashboard: int | None) -> None:
     reports, report = _processes.Pipe(duplex=False)
     scheduler = start(_scheduler, security, dashboard, report)
     with collector_paused():
-        _preload()
+        _preload(preload)
     if reports not in wait([reports, scheduler.sentinel]):
         end_all()
     address, http_port = reports.recv()
@@ -145,13 +146,12 @@ def supervise(workers: int | None, threads: int, dashboard: int | None) -> None:
     end_all()
 
 
-def _preload() -> None:
+def _preload(module: str) -> None:
     import sklearn.neighbors  # noqa: F401
     from numba.core.registry import cpu_target
 
-    import featsweep.cluster.task
-    import featsweep.experiment.attempt
-    import featsweep.experiment.stages  # noqa: F401
+    import_module("featsweep.cluster.task")
+    import_module(module)
 
     # numba does this at the first call of any kernel, cached or not, and it takes most of a second.
     cpu_target.target_context.refresh()

@@ -32,11 +32,7 @@ def build(setting: Any, key: str) -> Any:
     maker = locate(arguments.pop("_target_"), key)
     positional, later = arguments.pop("_args_", []), arguments.pop("_partial_", False)
     arguments.pop("_convert_", None)
-    accepted = _parameters(maker)
-    for name in arguments:
-        if accepted is not None and name not in accepted:
-            hint = suggest(f"{key}.{name}", [f"{key}.{other}" for other in accepted])
-            raise InputError(f"Unknown key {key}.{name} for {maker.__name__}. {hint}")
+    refuse_unknown(maker, arguments, key)
     if later or (not inspect.isclass(maker) and _lacks_arguments(maker, positional, arguments)):
         return partial(maker, *positional, **arguments) if positional or arguments else maker
     try:
@@ -64,10 +60,20 @@ def build_estimator(setting: Part, task: str) -> Any:
 
 def locate(name: Any, key: str) -> Any:
     try:
-        return get_object(str(name))
-    except (ImportError, ValueError) as error:
+        maker = get_object(str(name))
+        inspect.signature(maker)
+    except (ImportError, ValueError, TypeError) as error:
         cause = error.__cause__ or error
         raise InputError(f"{key}._target_: cannot import {name} ({explain(cause)}).") from None
+    return maker
+
+
+def refuse_unknown(maker: Any, arguments: dict[str, Any], key: str) -> None:
+    accepted = _parameters(maker)
+    for name in arguments:
+        if accepted is not None and name not in accepted:
+            hint = suggest(f"{key}.{name}", [f"{key}.{other}" for other in accepted])
+            raise InputError(f"Unknown key {key}.{name} for {maker.__name__}. {hint}")
 
 
 def source_files(setting: Any) -> Iterator[Path]:

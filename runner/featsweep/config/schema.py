@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from featsweep.data.config import DatasetConfig
+from featsweep.config.dataset import DatasetConfig
 from featsweep_algorithms.core.errors import InputError, suggest
 
 T = TypeVar("T")

@@ -91,9 +91,3 @@ def require_memory(n_rows: int, n_columns: int, cell_bytes: int) -> None:
             f"matrix. The limit is a third of this machine's memory, {MEMORY_LIMIT / 3e9:,.1f} GB: "
             "use fewer rows or columns, or a larger machine."
         )
-
-
-def as_slice(positions: np.ndarray) -> np.ndarray | slice:
-    """Rising `positions` as a slice where they are a run, since a slice copies nothing."""
-    is_run = positions[-1] - positions[0] == len(positions) - 1
-    return slice(positions[0], positions[-1] + 1) if is_run else positions

@@ -17,12 +17,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from featsweep.data.cells import as_slice, narrowed
-from featsweep.data.config import DatasetConfig
+from featsweep.config.dataset import DatasetConfig
+from featsweep.data.cells import narrowed
 from featsweep.data.layout import Layout
 from featsweep.data.naming import PADDING
 from featsweep.data.notation import gaps, matches, plain
-from featsweep_algorithms.core.intake import MOST_LEVELS
+from featsweep.words import counted
+from featsweep_algorithms.core.indexing import as_index
+from featsweep_algorithms.core.kinds import MOST_LEVELS
 
 # Arrow spends time and memory on each column of each chunk.
 _MOST_COLUMNS = 200
@@ -154,7 +156,7 @@ class ChunkReader:
         numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False).reshape(shape)
         if not np.isnan(numbers[:, self.width :]).all():
             return None
-        blocks = [numbers[:, as_slice(columns)] for columns in self.groups]
+        blocks = [numbers[:, as_index(columns)] for columns in self.groups]
         return _chunk(len(lines), np.arange(len(lines)), blocks, self.text, words)
 
     def _irregular(self, text: str) -> Chunk:
@@ -197,7 +199,7 @@ class ChunkReader:
                 )
                 raise BadRow(
                     line,
-                    f"has {len(row)} cell{'s' * (len(row) > 1)}, starting with {row[0][:40]!r}, "
+                    f"has {counted(len(row), 'cell')}, starting with {row[0][:40]!r}, "
                     f"but the table has {self.width} columns. {fix}",
                 )
             lines.append(line)

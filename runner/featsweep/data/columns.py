@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data import ids, labels
 from featsweep.data.cells import Cells, narrowed
-from featsweep.data.config import DatasetConfig
 from featsweep.data.lexicon import Lexicon
-from featsweep.data.naming import some
 from featsweep.data.notation import number_text
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError
-from featsweep_algorithms.core.intake import MOST_LEVELS
+from featsweep_algorithms.core.kinds import MOST_LEVELS
 
 
 class Column(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from featsweep.data.naming import some
+from featsweep.words import counted, some
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 
@@ -30,13 +30,12 @@ class Dataset:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in facts["kinds"].items() if count)
         share = facts["missing_share"]
         missing = f"{100 * share:.2g}% of values missing" if share else "no missing values"
-        features = f"{facts['features']:,} feature{'s' * (facts['features'] > 1)}"
+        features = counted(facts["features"], "feature")
         groups = f" in {facts['groups']:,} groups" if facts["groups"] else ""
         lines = [f"{facts['rows']:,} rows{groups}, {features} ({kinds}), {missing}"]
         lines.append(f"Target {facts['target']}: {facts['task']}{self._spread()}")
         if facts["dropped_rows"]:
-            count = facts["dropped_rows"]
-            lines.append(f"Dropped {count:,} row{'s' * (count > 1)} without a target")
+            lines.append(f"Dropped {counted(facts['dropped_rows'], 'row')} without a target")
         by_reason: dict[str, list[str]] = {}
         for name, reason in facts["left_out"].items():
             by_reason.setdefault(reason, []).append(name)

@@ -12,9 +12,9 @@ from typing import TextIO
 import numpy as np
 import pyarrow as pa
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.cells import Cells, Part, require_memory
 from featsweep.data.chunks import BadRow, Chunk, ChunkReader, records
-from featsweep.data.config import DatasetConfig
 from featsweep.data.layout import TOP_ROWS, Layout, Row, find_layout
 from featsweep.data.naming import PADDING
 from featsweep.data.notation import decimal_of

@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.cells import Cells
-from featsweep.data.config import DatasetConfig
 from featsweep.data.frames import from_frame
 from featsweep.data.layout import TOP_ROWS, find_layout
-from featsweep.data.naming import PADDING, folded, some
+from featsweep.data.naming import PADDING, folded
 from featsweep.data.notation import number_text
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError, suggest
 
 #: The rows of a sheet that are not blank, by their number.

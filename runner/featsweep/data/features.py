@@ -7,8 +7,8 @@ from featsweep.data.cells import Cells
 from featsweep.data.columns import Column, ColumnReader, Unusable
 from featsweep.data.dataset import DROPPED, EMPTY, GROUPS
 from featsweep.data.matrix import feature_table
-from featsweep.data.naming import some
 from featsweep.data.roles import Roles
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.table import Table
 

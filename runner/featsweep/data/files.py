@@ -4,8 +4,8 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.cells import Cells
-from featsweep.data.config import DatasetConfig
 from featsweep.data.streams import extension, open_bytes
 from featsweep_algorithms.core.errors import InputError, suggest
 

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.cells import CELLS_PER_BLOCK, Cells, Part, narrowed, narrowest, require_memory
-from featsweep.data.config import DatasetConfig
 from featsweep.data.frames import dense, from_arrays, from_frame
-from featsweep.data.naming import Header, some
+from featsweep.data.naming import Header
 from featsweep.data.streams import open_bytes, open_text
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError
 
 _FEATURE_KEYS = ("x", "data", "fea", "features")
@@ -132,9 +133,7 @@ def _from_variables(variables: Any, config: DatasetConfig) -> Cells:
     wanted = [] if config.target is None else [str(config.target).lower()]
     features = next((keys[key] for key in _FEATURE_KEYS if key in keys), None)
     if features is None or "indptr" in keys:
-        raise InputError(
-            f"The file must hold arrays X and Y, but it holds {some(variables) or 'none'}."
-        )
+        raise InputError(f"The file must hold arrays X and Y, but it holds {some(variables)}.")
     target = next((keys[key] for key in (*wanted, *_TARGET_KEYS) if key in keys), None)
     X, y = variables[features], None if target is None else variables[target]
     turned = y is not None and X.ndim == 2 and X.shape[0] != np.prod(y.shape) == X.shape[1]

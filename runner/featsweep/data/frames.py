@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from featsweep.config.dataset import DatasetConfig, as_list
 from featsweep.data.cells import Cells, Part, narrowed, narrowest, require_memory
-from featsweep.data.config import DatasetConfig, listed
 from featsweep.data.naming import Header
 from featsweep.data.notation import number_text
 from featsweep_algorithms.core.errors import InputError
@@ -23,7 +23,7 @@ def from_frame(frame: Any, config: DatasetConfig, header: Header | None = None) 
         if not hasattr(frame, "to_pandas"):
             raise InputError(f"The data must be a DataFrame, not {type(frame).__name__}.")
         frame = frame.to_pandas()
-    named = [config.target, config.groups, *listed(config.keep)]
+    named = [config.target, config.groups, *as_list(config.keep)]
     levels = [name for name in frame.index.names if name is not None and name in named]
     if levels := [name for name in levels if name not in frame.columns]:
         frame = frame.reset_index(levels)

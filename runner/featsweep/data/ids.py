@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from featsweep.data.cells import Cells
-from featsweep_algorithms.core.intake import MOST_LEVELS
+from featsweep_algorithms.core.kinds import MOST_LEVELS
 
 #: Beyond this, a label is seen too seldom to learn from, and one-hot encoding fills the memory.
 MOST_LABELS = 1000

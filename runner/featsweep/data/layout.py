@@ -6,9 +6,10 @@ from heapq import nlargest
 from itertools import pairwise
 from statistics import median_high, mode
 
-from featsweep.data.config import DatasetConfig
-from featsweep.data.naming import Header, folded, some
+from featsweep.config.dataset import DatasetConfig
+from featsweep.data.naming import Header, folded
 from featsweep.data.notation import DATE, NUMERAL, all_match, gaps
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError
 
 TOP_ROWS = 100

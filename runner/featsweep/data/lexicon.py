@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from featsweep.config.dataset import DatasetConfig, as_list
 from featsweep.data import notation
 from featsweep.data.cells import Cells
-from featsweep.data.config import DatasetConfig, listed
 from featsweep.data.naming import PADDING, tidy
 
 
@@ -25,7 +25,7 @@ class Lexicon:
         self.texts = encoded.dictionary
         gaps = notation.gaps(config)
         if cells.marks_gaps:
-            gaps = {"", *(tidy(str(word)) for word in listed(config.missing))}
+            gaps = {"", *(tidy(str(word)) for word in as_list(config.missing))}
         is_gap = pc.is_in(self.texts, pa.array(gaps, self.texts.type)).to_numpy(
             zero_copy_only=False
         )
@@ -79,7 +79,7 @@ class Lexicon:
 
 def sentinels(config: DatasetConfig) -> list[float]:
     """The numbers among `dataset.missing`, such as -999."""
-    words = [str(word) for word in listed(config.missing)]
+    words = [str(word) for word in as_list(config.missing)]
     return [float(word) for word in words if notation.all_match(notation.plain("."), [word])]
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from featsweep.data.cells import CELLS_PER_BLOCK, Cells, as_slice, narrowest, require_memory
+from featsweep.data.cells import CELLS_PER_BLOCK, Cells, narrowest, require_memory
 from featsweep.data.columns import Column, ColumnReader
+from featsweep_algorithms.core.indexing import as_index
 from featsweep_algorithms.core.intake import as_table
 from featsweep_algorithms.core.table import Table
 
@@ -42,7 +43,7 @@ def _matrix(
     pieces = [(np.array([column]), found.values[:, None]) for column, found in read.items()]
     for columns, values in cells.parts:
         if (at := np.flatnonzero(np.isin(columns, plain))).size:
-            values = values[:, as_slice(at)]
+            values = values[:, as_index(at)]
             pieces.append((columns[at], values[rows]))
     n_rows = len(pieces[0][1])
     kind = _common_type([values for _, values in pieces], n_rows * len(features))
@@ -50,7 +51,7 @@ def _matrix(
     if len(pieces) == 1:
         return np.ascontiguousarray(pieces[0][1], kind)
     matrix = np.empty((n_rows, len(features)), kind)
-    places = [as_slice(np.searchsorted(features, columns)) for columns, _ in pieces]
+    places = [as_index(np.searchsorted(features, columns)) for columns, _ in pieces]
     step = max(1024, CELLS_PER_BLOCK // 16 // len(features))
     for start in range(0, n_rows, step):
         for place, (_, values) in zip(places, pieces, strict=True):

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from featsweep.data.config import DatasetConfig, Name, Names, listed
+from featsweep.config.dataset import DatasetConfig, Name, Names, as_list
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError, suggest
 
 #: What may surround a cell's text without being part of it.
@@ -21,13 +22,6 @@ def tidy(text: str) -> str:
 def folded(text: str) -> str:
     """`text` without its letter case, spacing and letter widths."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def some(items: Iterable[object], most: int = 5) -> str:
-    """A list that stays short, for a message."""
-    texts = [str(item) for item in items]
-    shown = ", ".join(text if len(text) <= 80 else f"{text[:77]}..." for text in texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
 class Header:
@@ -96,12 +90,12 @@ class Header:
         raise InputError(f"dataset.{key}: no column {name!r}. {suggest(name, self.names)}")
 
     def find_all(self, columns: Names, key: str) -> set[int]:
-        return {self.find(column, key) for column in listed(columns)}
+        return {self.find(column, key) for column in as_list(columns)}
 
     def present(self, columns: Names) -> set[int]:
         """The positions of those `columns` that exist."""
         found = set()
-        for column in listed(columns):
+        for column in as_list(columns):
             with suppress(InputError):
                 found.add(self.find(column, ""))
         return found

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featsweep.data.config import DatasetConfig, listed
+from featsweep.config.dataset import DatasetConfig, as_list
 from featsweep.data.naming import tidy
 
 # "None" and "-" are often real labels, and "Na" is sodium.
@@ -34,8 +34,8 @@ AMOUNT = rf"[<>≤≥~= ]*({NUMERAL})[\pL°/*+]{{0,6}}[23]?"
 
 def gaps(config: DatasetConfig) -> set[str]:
     """The texts that stand for a missing value."""
-    usual = set(_GAPS) - {str(word) for word in listed(config.not_missing)}
-    return {"", *usual, *(tidy(str(word)) for word in listed(config.missing))}
+    usual = set(_GAPS) - {str(word) for word in as_list(config.not_missing)}
+    return {"", *usual, *(tidy(str(word)) for word in as_list(config.missing))}
 
 
 def plain(decimal: str | None) -> str:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.cells import Cells
-from featsweep.data.config import DatasetConfig
-from featsweep.data.naming import some
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError
 
 

@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.cells import Cells, Part
-from featsweep.data.config import DatasetConfig
 from featsweep.data.lexicon import Lexicon, sentinels
-from featsweep.data.naming import folded, some
+from featsweep.data.naming import folded
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError
 
 _TOTALS = re.compile(

@@ -1,16 +1,16 @@
 """Cells from a loader function: a bundled data set, a generator, or the user's own."""
 
 import inspect
-import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from featsweep.config.dataset import DatasetConfig
+from featsweep.config.parts import locate, refuse_unknown
 from featsweep.data.cells import Cells
-from featsweep.data.config import DatasetConfig
 from featsweep.data.frames import from_arrays, from_frame
-from featsweep_algorithms.core.errors import InputError, suggest
+from featsweep_algorithms.core.errors import InputError
 
 
 def from_source(source: dict[str, Any], config: DatasetConfig, seed: int) -> Cells:
@@ -31,16 +31,10 @@ def _call(arguments: dict[str, Any], seed: int) -> Any:
     name = arguments.pop("_target_", None)
     if not isinstance(name, str):
         raise InputError("dataset.source needs _target_, the dotted name of a loader function.")
-    try:
-        loader = pkgutil.resolve_name(name)
-        signature = inspect.signature(loader)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise InputError(f"dataset.source._target_: cannot load {name!r}: {error}.") from None
-    known = signature.parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
-        for key in sorted(arguments.keys() - known.keys()):
-            raise InputError(f"dataset.source: {name} takes no {key!r}. {suggest(key, known)}")
-    if "seed" in known and arguments.get("seed") is None:
+    loader = locate(name, "dataset.source")
+    refuse_unknown(loader, arguments, "dataset.source")
+    signature = inspect.signature(loader)
+    if "seed" in signature.parameters and arguments.get("seed") is None:
         arguments["seed"] = seed
     try:
         signature.bind(**arguments)

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 
-from featsweep.data.naming import some
+from featsweep.words import some
 from featsweep_algorithms.core.errors import InputError
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featsweep.console import Console
 from featsweep.experiment.attempt import Hurried, TooLong
-from featsweep.experiment.jobs import Job
+from featsweep.experiment.job import Job
 from featsweep.experiment.stages import Ranking, Scoring, Searching, Stage
 from featsweep_algorithms.search import Search
 

@@ -15,12 +15,12 @@ from featsweep.compiling import OnCompile
 from featsweep.config.schema import RunConfig
 from featsweep.console import Console
 from featsweep.experiment.dispatch import Dispatcher, StepFailed
-from featsweep.experiment.jobs import Job
-from featsweep.experiment.pipeline import Pipeline, Selection
+from featsweep.experiment.job import Job, Selection
+from featsweep.experiment.manifest import Manifest
+from featsweep.experiment.pipeline import Pipeline
 from featsweep.experiment.results import Results
 from featsweep.store.folder import JOURNAL
 from featsweep.store.journal import Journal
-from featsweep.store.manifest import Manifest
 from featsweep_algorithms.scoring import SubsetScorer
 
 #: Tables are rewritten this often while a run goes on, or more seldom if that takes long.

@@ -10,11 +10,11 @@ from sklearn import model_selection as splitters
 from featsweep.config.parts import build
 from featsweep.config.schema import EvaluationConfig, Part
 from featsweep.data.dataset import Dataset
+from featsweep.store.folder import ALL
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.table import Table
 from featsweep_algorithms.core.target import Target
 
-ALL = "all"
 Split = tuple[np.ndarray, np.ndarray]
 
 

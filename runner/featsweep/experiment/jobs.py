@@ -1,28 +1,27 @@
 """Turns settings into jobs: loads the data, builds the parts, and checks all before any work."""
 
 import hashlib
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.metrics import check_scoring, get_scorer_names
+from sklearn.metrics import get_scorer_names
 
 from featsweep.config.parts import build, build_estimator
 from featsweep.config.request import JobSpec
 from featsweep.config.schema import Part
 from featsweep.data.dataset import Dataset
 from featsweep.data.load import load_dataset
-from featsweep.errors import explain
 from featsweep.experiment.folds import make_folds, rules_of
+from featsweep.experiment.job import Job
 from featsweep.experiment.stages import Problem
-from featsweep_algorithms.core.choice import SIZE_RULES, feature_count
-from featsweep_algorithms.core.encoding import one_hot, standardised
+from featsweep.experiment.vetting import refusal_of, trial
+from featsweep_algorithms.core.choice import SIZE_RULES
 from featsweep_algorithms.core.errors import InputError, suggest
+from featsweep_algorithms.core.parameters import feature_count, seeded
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.search import Search
 
@@ -35,41 +34,6 @@ _SET_FOR_SEARCHES = {
     "scoring": "scoring",
     "cv": "evaluation.inner",
 }
-
-
-@dataclass(eq=False)
-class Job:
-    #: Made from what the job is, so that it is the same in any sweep.
-    id: str
-    spec: JobSpec
-    data: Dataset
-    data_digest: str
-    problem: Problem
-    selector: Ranker | Search
-    prefilter: Ranker | None
-    estimator: Any
-    scoring: Any
-    metric: str
-    #: How many features reach the selector, and how many of them are wanted, if `k` says.
-    width: int
-    count: int | None
-    #: Why this job cannot run on its data.
-    refusal: str | None = None
-
-    @property
-    def longest(self) -> int:
-        return min(self.spec.config.max_k, self.width)
-
-    @property
-    def arena(self) -> str:
-        """Searches for which this is equal give a subset the same score. A ranker has none."""
-        config = self.spec.config
-        same = id(self.problem), config.estimator, config.scoring, config.prefilter, self.width
-        return repr(same) if isinstance(self.selector, Search) else ""
-
-    @property
-    def sizes_itself(self) -> bool:
-        return self.count is None and getattr(self.selector, "sizes_itself", False)
 
 
 def prepare_jobs(specs: Sequence[JobSpec], frame: Any = None) -> list[Job]:
@@ -95,7 +59,7 @@ class _Builder:
             lambda: self._load(spec), "data", config.dataset, seed if config.dataset.source else 0
         )
         task, width = data.target.task, data.table.n_features
-        estimator = _seeded(build_estimator(config.estimator, task), seed)
+        estimator = seeded(build_estimator(config.estimator, task), seed)
         scoring, metric = _scoring(config.scoring, task)
         count = None if config.k in SIZE_RULES else feature_count(config.k, width, "k")
         prefilter = None
@@ -127,8 +91,8 @@ class _Builder:
             *(spec, data, digest, problem, selector, prefilter, estimator, scoring, metric),
             *(width, count),
         )
-        job.refusal = _refusal(job) or self._once(
-            lambda: _trial(job), "trial", digest, config.estimator, config.scoring
+        job.refusal = refusal_of(job) or self._once(
+            lambda: trial(job), "trial", digest, config.estimator, config.scoring
         )
         return job
 
@@ -164,7 +128,7 @@ def _selector(setting: Part, key: str, seed: int) -> Any:
         from featsweep_algorithms.embedded import Foreign
 
         selector = Foreign(selector)
-    return _seeded(selector, seed)
+    return seeded(selector, seed)
 
 
 def _sized(ranker: Ranker, count: int | None, longest: int) -> Ranker:
@@ -173,13 +137,6 @@ def _sized(ranker: Ranker, count: int | None, longest: int) -> Ranker:
         return ranker.sized(count, longest)
     # Somebody else's selector keeps its own size, unless it has none or `k` gives a number.
     return ranker if own_size and count is None else ranker.set_params(n_features_to_select=1.0)
-
-
-def _seeded(part: T, seed: int) -> T:
-    parameters = part.get_params() if hasattr(part, "get_params") else {}
-    unset = [name for name, value in parameters.items() if value is None]
-    seeds = {name: seed for name in unset if name.rpartition("__")[2] == "random_state"}
-    return part.set_params(**seeds) if seeds else part  # type: ignore[attr-defined]
 
 
 def _scoring(setting: str | Part | None, task: str) -> tuple[Any, str]:
@@ -192,44 +149,3 @@ def _scoring(setting: str | Part | None, task: str) -> tuple[Any, str]:
     if name not in (names := get_scorer_names()):
         raise InputError(f"There is no scoring={name}. {suggest(name, names)}")
     return name, name
-
-
-def _refusal(job: Job) -> str | None:
-    table, target = job.data.table, job.data.target
-    try:
-        if job.prefilter:
-            job.prefilter.check(table, target)
-            # Which features will pass is not known yet, so these stand in for them.
-            if getattr(job.selector, "fixed_features", None) is None:
-                table = table.take(columns=range(job.width))
-        job.selector.check(table, target)
-    except InputError as error:
-        return str(error)
-    return None
-
-
-def _trial(job: Job) -> str | None:
-    """Fits and scores once on a sample, to catch bad parameters and unsuitable metrics."""
-    estimator, target = job.estimator, job.data.target
-    if hasattr(estimator, "__sklearn_tags__"):
-        other_task = is_regressor if target.is_classes else is_classifier
-        if other_task(estimator):
-            return f"{type(estimator).__name__} does not do {target.task}. See dataset.task."
-    if not type(estimator).__module__.startswith("sklearn.") or callable(job.scoring):
-        return None  # A user's own code may crash, so only workers run it.
-    rows = np.arange(len(target.values))[:: max(1, len(target.values) // 500)]
-    if target.is_classes:
-        rows = np.union1d(rows, np.unique(target.values, return_index=True)[1])
-    few = job.data.table.take(rows, range(min(5, job.data.table.n_features)))
-    X, y = one_hot(standardised(few)).matrix, target.values[rows]
-    X = X + np.random.default_rng(0).normal(size=X.shape)  # The data itself is not on trial.
-    step = "estimator"
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            model = clone(estimator).fit(X, y)
-            model.predict(X[:1])
-            step = f"scoring={job.metric}"
-            check_scoring(model, job.scoring)(model, X, y)
-        except (ValueError, TypeError, AttributeError) as error:
-            return f"{step}: {explain(error).partition(': ')[2]}"
-    return None

@@ -1,7 +1,6 @@
 """One job from start to end: select in each fold, then score on rows that selection never saw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,40 +8,13 @@ import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from featsweep.experiment.dispatch import Dispatcher, StepFailed, Underway
-from featsweep.experiment.folds import Fold
-from featsweep.experiment.jobs import Job
+from featsweep.experiment.job import Job, Selection
 from featsweep.experiment.stages import Columns, Ranking, Result, Scoring, Searching, Stage
 from featsweep_algorithms.core.choice import choose_size
 from featsweep_algorithms.search import Search
 
 #: An outer fold's position, and one of its inner folds or None.
 Place = tuple[int, int | None]
-
-
-@dataclass
-class Selection:
-    """What one fold chose and how that scored. Features are positions in the data set."""
-
-    fold: Fold
-    #: The features that the selector saw, in column order.
-    columns: np.ndarray
-    #: The best subset of each size, and the score that the choice itself went by.
-    subsets: list[np.ndarray]
-    search_scores: np.ndarray
-    chosen: np.ndarray | None = None
-    ranks: np.ndarray | None = None
-    #: What the selector's step returned, and the prefilter's.
-    result: Result = field(default_factory=dict)
-    prefiltered: Result | None = None
-    #: "train" and "test" scores by subset size.
-    scores: dict[str, dict[int, float]] = field(default_factory=dict)
-    baseline_all: float = np.nan
-    baseline_random: float = np.nan
-
-    @property
-    def size(self) -> int:
-        """How many features were chosen; 0 while a search is still going."""
-        return 0 if self.chosen is None else len(self.chosen)
 
 
 class Pipeline:

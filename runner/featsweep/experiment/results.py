@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from featsweep.experiment.comparisons import compare
 from featsweep.experiment.dispatch import Dispatcher, StepFailed
-from featsweep.experiment.pipeline import Pipeline, Selection
+from featsweep.experiment.job import Selection
+from featsweep.experiment.pipeline import Pipeline
 from featsweep.experiment.rows import (
     CANDIDATES,
     SCHEMAS,

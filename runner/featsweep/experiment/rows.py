@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from featsweep.experiment.jobs import Job
-from featsweep.experiment.pipeline import Selection
+from featsweep.experiment.job import Job, Selection
 from featsweep.experiment.stability import stability
 from featsweep.store.tables import from_bytes
 

@@ -5,7 +5,16 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from featsweep.report import coefficients, curves, features, leaderboard, provenance, ranks
+from featsweep.report import (
+    coefficients,
+    curves,
+    features,
+    frequency,
+    gaps,
+    leaderboard,
+    provenance,
+    ranks,
+)
 from featsweep.report.answer import answer
 from featsweep.report.blocks import Chart, Section
 from featsweep.report.canvas import drawing, opening
@@ -17,10 +26,10 @@ from featsweep_algorithms.core.errors import InputError
 _SECTIONS = (
     leaderboard.section,
     leaderboard.failures,
-    curves.sizes,
-    curves.gaps,
-    features.scores,
-    features.frequency,
+    curves.section,
+    gaps.section,
+    features.section,
+    frequency.section,
     coefficients.section,
     ranks.section,
     provenance.section,

@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 from featsweep.report import verdicts
 from featsweep.report.blocks import Column, Table, filled_columns
+from featsweep.report.boards import Board, Entry
 from featsweep.report.curves import followed, rows_of
 from featsweep.report.ranks import rankings
-from featsweep.report.run import ALL, TIE, Board, Entry, Run
-from featsweep.report.words import NO_VALUE, SEARCH_SCORE, counted, listed, number, sentences
+from featsweep.report.run import Run
+from featsweep.report.words import NO_VALUE, SEARCH_SCORE, number, sentences
+from featsweep.store.folder import ALL
+from featsweep.words import counted, listed
+from featsweep_algorithms.core.choice import TOLERANCE
 
 MOST_NAMES, MOST_SUBSETS = 30, 6
 
@@ -184,7 +188,7 @@ def _of_several(run: Run) -> Answer:
     gaps = list(dict.fromkeys(verdicts.why_unscored(b) for b in boards if not b.leader.scored))[:3]
     if not scored:
         return Answer("No job has a held-out score.", points=gaps, tables=tables)
-    level = sum(b.leader.score > b.leader.row["baseline_all"] - TIE for b in scored)
+    level = sum(b.leader.score > b.leader.row["baseline_all"] - TOLERANCE for b in scored)
     repeated = len({board.leader.job.names["dataset"] for board in scored}) < len(scored)
     tally = (
         f"{'The best selection' if contested else 'Selection'} scores at least as well as all "

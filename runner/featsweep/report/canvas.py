@@ -197,3 +197,7 @@ def pen(place: int, n_points: int) -> dict[str, Any]:
 
 DASHED = {"color": INK, "linewidth": 0.9, "linestyle": (0, (5, 3))}
 DOTTED = {"color": INK, "linewidth": 0.9, "linestyle": (0, (1, 2))}
+
+
+def box(left: float, top: float, right: float, bottom: float) -> list[tuple[float, float]]:
+    return [(left, top), (right, top), (right, bottom), (left, bottom)]

@@ -6,9 +6,11 @@ import numpy as np
 from matplotlib.collections import LineCollection
 
 from featsweep.report.blocks import Block, Chart, Section
+from featsweep.report.boards import Board, Entry
 from featsweep.report.canvas import COLOURS, DOTTED, FAINT, Series, plot
-from featsweep.report.run import ALL, Board, Entry, Run
+from featsweep.report.run import Run
 from featsweep.report.words import sentences
+from featsweep.store.folder import ALL
 
 MOST_NAMED, MOST_LINES = 6, 120
 

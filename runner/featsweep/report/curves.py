@@ -1,4 +1,4 @@
-"""Score against the number of features, and how far searches fall short of the optimum."""
+"""Score against the number of features."""
 
 from functools import partial
 
@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 
 from featsweep.report.blocks import MOST_ROWS_OPEN, Block, Chart, Column, Section, Table
-from featsweep.report.canvas import COLOURS, DASHED, DOTTED, MUTED, Canvas, Series, pen, plot
-from featsweep.report.run import ALL, TIE, Board, Entry, Run
-from featsweep.report.words import SEARCH_SCORE, listed, sentences
+from featsweep.report.boards import Board, Entry
+from featsweep.report.canvas import COLOURS, DASHED, DOTTED, Canvas, Series, pen, plot
+from featsweep.report.run import Run
+from featsweep.report.words import SEARCH_SCORE, sentences
+from featsweep.store.folder import ALL
+from featsweep.words import listed
 
 MOST_SUBSETS = 50
 _CURVES = {"test_score": "held-out", "search_score": SEARCH_SCORE, "train_score": "training rows"}
-_SIZE = "number of features"
+SIZE = "number of features"
 
 
-def sizes(run: Run) -> Section:
+def section(run: Run) -> Section:
     path = run.table("path", f"job fold size {' '.join(_CURVES)}")
     return Section(
         "Score against size",
@@ -77,7 +80,7 @@ def _drawn(curves: list[Series], guides: list[Series], y_label: str, wide: bool)
     x = np.unique(np.concatenate([curve.x for curve in curves]))
     # A fixed k far beyond max_k would squeeze the curve into a corner.
     scale = "log" if x[-1] > max(30 * x[0], 5 * len(x)) else "count"
-    return plot(curves + guides, _SIZE, y_label, wide, scale)[0]
+    return plot(curves + guides, SIZE, y_label, wide, scale)[0]
 
 
 def _baseline(entries: list[Entry]) -> list[Series]:
@@ -166,47 +169,3 @@ def _subsets(run: Run, board: Board, entry: Entry, path: pd.DataFrame) -> Table:
         + f", the smallest {MOST_SUBSETS}" * (len(rows) > MOST_SUBSETS),
         folded=len(rows) > MOST_ROWS_OPEN or len(board.entries) > 1,
     )
-
-
-def gaps(run: Run) -> Section:
-    table = run.table("optimality", "job size gap").dropna()
-    return Section(
-        "Gap to the optimum",
-        "Exhaustive search finds the best subset of each size. The gap is how far another search’s "
-        f"subset falls below it, on the same inner folds. It is a gap in the {SEARCH_SCORE}, not "
-        "in a held-out one.",
-        run.by_board(partial(_gaps, run, table)) if run.finished and len(table) else [],
-    )
-
-
-def _gaps(run: Run, table: pd.DataFrame, board: Board) -> list[Block]:
-    found = [(entry, table[table["job"].isin(entry.ids)]) for entry in board.entries]
-    found = sorted((pair for pair in found if len(pair[1])), key=lambda pair: pair[1]["gap"].mean())
-    if not found:
-        return []
-    shown = found[: len(COLOURS)]
-    curves = []
-    for place, (entry, rows) in enumerate(shown):
-        mean = rows.groupby("size")["gap"].mean()
-        aside = 0.3 * (place - (len(shown) - 1) / 2) / len(shown)
-        curves.append(Series(entry.label, mean.index + aside, mean, pen(place, len(mean))))
-    optimum = Series("exhaustive optimum", None, 0, DASHED | {"color": MUTED})
-    canvas, _ = plot([*curves, optimum], _SIZE, f"gap in the {SEARCH_SCORE}", wide=True)
-    caption = sentences(
-        "Means of the searches on each fold’s training rows and on all rows." * board.held_out,
-        "Lines are set a little apart sideways, so that equal gaps stay visible.",
-    )
-    titles = ("Mean gap", "Worst gap", "Optimal subsets")
-    summary = [
-        [
-            entry.label,
-            board.number(rows["gap"].mean()),
-            board.number(rows["gap"].max()),
-            f"{(rows['gap'] < TIE).sum()} of {len(rows)}",
-        ]
-        for entry, rows in found
-    ]
-    return [
-        canvas.chart(run.file_name("gap", board.label), f"Gap in {board.metric}", caption),
-        Table([Column("Search", "text"), *map(Column, titles)], summary),
-    ]

@@ -4,16 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from featsweep.report.blocks import Block, Column, Heading, Note, Section, Table, filled_columns
-from featsweep.report.run import MOST_BOARDS_DRAWN, TIE, Board, Entry, Run
-from featsweep.report.words import (
-    NO_VALUE,
-    SEARCH_SCORE,
-    counted,
-    listed,
-    number,
-    p_value,
-    sentences,
-)
+from featsweep.report.boards import Board, Entry
+from featsweep.report.run import MOST_BOARDS_DRAWN, Run
+from featsweep.report.words import NO_VALUE, SEARCH_SCORE, number, p_value, sentences
+from featsweep.words import counted, listed
+from featsweep_algorithms.core.choice import TOLERANCE
 
 MOST_NOTES = 6
 _Cell = Callable[[Board, Entry], str]
@@ -110,7 +105,7 @@ def _kept(entry: Entry) -> str:
 
 def _place(board: Board, entry: Entry) -> str:
     """Equal scores share a place."""
-    ahead = sum(other.score > entry.score + TIE for other in board.entries)
+    ahead = sum(other.score > entry.score + TOLERANCE for other in board.entries)
     return str(ahead + 1) if entry.scored and len(board.entries) > 1 else ""
 
 

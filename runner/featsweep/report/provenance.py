@@ -7,7 +7,7 @@ from typing import Any
 
 from featsweep.report.blocks import Block, Code, Column, Section, Table
 from featsweep.report.run import Run
-from featsweep.report.words import listed
+from featsweep.words import listed
 
 MOST_DATA_SETS = 30
 

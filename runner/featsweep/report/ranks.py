@@ -10,7 +10,8 @@ import numpy as np
 from featsweep.report.blocks import Block, Column, Heading, Note, Section, Table
 from featsweep.report.canvas import COLOURS, INK, MUTED, WIDE, Canvas, fitted, text_width
 from featsweep.report.run import ALPHA, MOST_BOARDS_DRAWN, Run
-from featsweep.report.words import counted, listed, number, p_equals, p_value, sentences
+from featsweep.report.words import number, p_equals, p_value, sentences
+from featsweep.words import counted, listed
 
 MOST_METHODS = 30
 

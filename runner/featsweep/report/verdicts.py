@@ -2,8 +2,11 @@
 
 import math
 
-from featsweep.report.run import ALPHA, TIE, Board, Entry, Run
-from featsweep.report.words import SEARCH_SCORE, counted, number, p_equals, sentences
+from featsweep.report.boards import Board, Entry
+from featsweep.report.run import ALPHA, Run
+from featsweep.report.words import SEARCH_SCORE, number, p_equals, sentences
+from featsweep.words import counted
+from featsweep_algorithms.core.choice import TOLERANCE
 
 WINNERS_CURSE = "The best of several held-out scores is itself optimistic."
 
@@ -13,7 +16,7 @@ def lead(run: Run, board: Board) -> str:
     if not others:
         return ""
     second, p = others[0], run.p_holm(leader, others[0])
-    if leader.score - second.score < TIE:
+    if leader.score - second.score < TOLERANCE:
         margin = f"level with {second.label}, which needs at least as many features."
     else:
         margin = f"ahead of {second.label} at {board.number(second.score)}."
@@ -35,10 +38,11 @@ def against_baselines(run: Run, board: Board) -> str:
         doubt = f", which {verdict} (adjusted {p_equals(p)})"
     side = f"{_margin(board, abs(gain))} {'above' if gain > 0 else 'below'}"
     return sentences(
-        "Selection scores the same as all features." * (abs(gain) < TIE),
-        f"Selection scores {side} all features{doubt}." * (abs(gain) >= TIE),
-        f"It is {_margin(board, edge)} above random subsets of the same size." * (edge >= TIE),
-        "It does no better than random subsets of the same size." * (edge < TIE),
+        "Selection scores the same as all features." * (abs(gain) < TOLERANCE),
+        f"Selection scores {side} all features{doubt}." * (abs(gain) >= TOLERANCE),
+        f"It is {_margin(board, edge)} above random subsets of the same size."
+        * (edge >= TOLERANCE),
+        "It does no better than random subsets of the same size." * (edge < TOLERANCE),
     )
 
 
@@ -83,7 +87,7 @@ def optimality(run: Run, board: Board) -> str:
     if gaps.empty or not run.finished:
         return ""
     return (
-        f"The other searches match exhaustive search in {(gaps < TIE).sum():,} of "
+        f"The other searches match exhaustive search in {(gaps < TOLERANCE).sum():,} of "
         f"{counted(len(gaps), 'subset')}. In the {SEARCH_SCORE} they fall short by "
         f"{board.number(gaps.mean())} on average, and by {board.number(gaps.max())} at worst."
     )

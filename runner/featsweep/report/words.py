@@ -1,7 +1,6 @@
 """Numbers and lists as the report writes them."""
 
 import math
-from collections.abc import Sequence
 
 from featsweep.console import printable
 
@@ -20,15 +19,6 @@ def p_value(value: float) -> str:
 
 def p_equals(value: float) -> str:
     return f"p {'' if value < 0.001 else '= '}{p_value(value)}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(names: Sequence[str], most: int) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return (", ".join(names[:most]) or "none") + more
 
 
 def one_line(text: str) -> str:

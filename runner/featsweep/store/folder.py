@@ -84,3 +84,7 @@ def _refuse_used(folder: Path) -> None:
         )
     if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
         raise InputError(f"out={folder} is in use. Choose a new or empty folder.")
+
+
+#: In the tables, the fold that selects on every row, and so has no held-out score.
+ALL = "all"

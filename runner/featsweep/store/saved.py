@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from featsweep.data.config import DatasetConfig
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.naming import Header
 from featsweep.store.folder import read_manifest
 from featsweep.store.tables import read_table
@@ -63,7 +63,7 @@ class SavedRun:
         """The selected columns of a frame, or of a file that is read as the run's own was."""
         wanted = self.selected(job)
         if not isinstance(data, pd.DataFrame):
-            from featsweep.data.load import load_features
+            from featsweep.data.new_rows import load_features
 
             record = self._record(job)
             config = msgspec.convert(record["config"]["dataset"], DatasetConfig)

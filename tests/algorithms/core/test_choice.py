@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from featsweep_algorithms.core.choice import beats, best_first, choose_size, feature_count
+from featsweep_algorithms.core.choice import beats, best_first, choose_size
 from featsweep_algorithms.core.errors import InputError
+from featsweep_algorithms.core.parameters import feature_count
 
 
 def test_rounding_is_no_win():

@@ -35,8 +35,8 @@ def test_native_libraries_get_one_thread_whichever_thread_asks():
         return [[library["num_threads"] for library in threadpool_info()] for _ in pack]
 
     for n_jobs in (1, 2, 1):
+        before = counts()
         with executor_for(n_jobs) as executor:
-            before = counts()
             assert np.max(executor.map(counts, Nothing(), range(4))) == 1
         assert counts() == before
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from featsweep_algorithms.core import intake
+from featsweep_algorithms.core import kinds
 from featsweep_algorithms.core.errors import InputError
 from featsweep_algorithms.core.intake import as_table
 
@@ -24,7 +24,7 @@ def test_few_whole_numbers_are_discrete(form, seed, n_rows, whole):
     levels = [np.unique(column[column == column]) for column in X.T]
     expected = [len(some) <= 10 and (some % 1 == 0).all() for some in levels]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(intake, "_BYTES_IN_CACHE", 1)
+        patch.setattr(kinds, "_BYTES_IN_CACHE", 1)
         assert as_table(form(X)).discrete.tolist() == expected
 
 
@@ -62,7 +62,7 @@ def test_an_array_is_not_copied():
 
 @pytest.mark.parametrize("form", [np.array, np.asfortranarray, sparse.csc_array])
 def test_infinity_is_named(form, monkeypatch):
-    monkeypatch.setattr(intake, "_BYTES_IN_CACHE", 1)
+    monkeypatch.setattr(kinds, "_BYTES_IN_CACHE", 1)
     X = np.ones((30, 20))
     X[27, 18] = -np.inf
     with pytest.raises(InputError, match="Column 'x18' holds infinity in row 27"):

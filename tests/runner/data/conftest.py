@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featsweep.data.config import DatasetConfig
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.load import load_dataset
 
 

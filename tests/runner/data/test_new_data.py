@@ -3,8 +3,9 @@
 import pandas as pd
 import pytest
 
-from featsweep.data.config import DatasetConfig
-from featsweep.data.load import load_dataset, load_features
+from featsweep.config.dataset import DatasetConfig
+from featsweep.data.load import load_dataset
+from featsweep.data.new_rows import load_features
 from featsweep_algorithms.core.errors import InputError
 
 
@@ -33,13 +34,13 @@ def test_one_untidy_row_without_the_target(patients, new_rows):
 @pytest.mark.parametrize("new", ["sick,1.5,7\n", "1.5,7\n"])
 def test_positions_allow_for_an_absent_target(new, patients, new_rows):
     old = patients[["outcome", "income", "dose"]].to_csv(index=False, header=False)
-    assert new_rows(old, new, None, target=0).to_dict("list") == {"x1": [1.5], "x2": [7]}
+    assert new_rows(old, new, ["x1", "x2"], target=0).to_dict("list") == {"x1": [1.5], "x2": [7]}
     with pytest.raises(InputError, match="must have the 3 columns"):
-        new_rows(old, "1,2,3,4\n", None, target=0)
+        new_rows(old, "1,2,3,4\n", ["x1"], target=0)
 
 
-def test_every_row_is_kept_with_or_without_its_target(patients, tmp_path):
+def test_every_row_is_kept_with_or_without_its_target(patients, new_rows):
     patients.loc[2, "outcome"] = None
-    patients.to_csv(path := tmp_path / "new.csv", index=False)
-    frame = load_features(DatasetConfig(target="outcome", drop="smoker"), path)
+    text = patients.to_csv(index=False)
+    frame = new_rows(text, text, list(patients.columns[:4]), target="outcome")
     pd.testing.assert_frame_equal(frame, patients.iloc[:, :4], check_dtype=False)

@@ -9,8 +9,8 @@ import pytest
 import yaml
 from sklearn.datasets import load_breast_cancer
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data import generators
-from featsweep.data.config import DatasetConfig
 from featsweep.data.load import load_dataset
 from featsweep_algorithms.core.errors import InputError
 
@@ -118,10 +118,10 @@ def test_noise_has_nothing_relevant():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"n_feature": 5}, "takes no 'n_feature'. Did you mean 'n_features'"),
+        ({"n_feature": 5}, "n_feature for .*mean 'dataset.source.n_features'"),
         ({"n_features": 1}, "n_features must be a whole number of at least 2"),
         ({"n_rows": 10**7, "n_features": 10**7}, "GB as a dense matrix"),
-        ({"_target_": "no.such.loader"}, "cannot load 'no.such.loader'"),
+        ({"_target_": "no.such.loader"}, "cannot import no.such.loader"),
         ({"_target_": "builtins.dict"}, "dataset.source"),
     ],
 )
@@ -140,5 +140,5 @@ def test_a_users_loader(form, patients, load, content, monkeypatch):
 
 
 def test_the_settings_import_nothing_heavy():
-    script = "import sys, featsweep.data.config; sys.exit('numpy' in sys.modules)"
+    script = "import sys, featsweep.config.dataset; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

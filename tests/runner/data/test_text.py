@@ -15,8 +15,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data import delimited
-from featsweep.data.config import DatasetConfig
 from featsweep.data.load import load_dataset
 from featsweep_algorithms.core.errors import InputError
 

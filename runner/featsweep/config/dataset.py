@@ -61,7 +61,7 @@ class DatasetConfig:
         return {"point": ".", "comma": ","}.get(self.decimal or "", self.decimal)
 
 
-def listed(setting: Names) -> list[Name]:
+def as_list(setting: Names) -> list[Name]:
     """A setting that takes none, one or several values, as a list."""
     if setting is None:
         return []

@@ -19,8 +19,7 @@ from featsweep.versions import differences, digest_of, versions
 from featsweep_algorithms.core.errors import InputError
 
 if TYPE_CHECKING:
-    from featsweep.experiment.jobs import Job
-    from featsweep.experiment.pipeline import Selection
+    from featsweep.experiment.job import Job, Selection
 
 _OTHER_LIBRARIES = ("pandas", "pyarrow", "dask", "distributed", "hydra-core")
 
