@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from featsweep.data.config import DatasetConfig
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.load import load_dataset
 from timing import best_time, show
 
@@ -25,7 +25,7 @@ RANDOM = np.random.default_rng(0)
 # Linux only. The peak of a new process, with the interpreter and all imports in it.
 PEAK = """
 import sys
-from featsweep.data.config import DatasetConfig
+from featsweep.config.dataset import DatasetConfig
 from featsweep.data.load import load_dataset
 values = load_dataset(DatasetConfig(path=sys.argv[1], target="y"), 0).table.values
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
