@@ -96,7 +96,7 @@ def information(table, _):
     """fast-select on equally full ranges, which is less work than finding the best cut."""
 
     def pair_by_pair(X, y):
-        return [calculate_mi_single_pair(column, y, backend="cpu") for column in binned(X).T]
+        return np.array([calculate_mi_single_pair(x, y, backend="cpu") for x in binned(X).T])
 
     selection.SelectKBest(pair_by_pair, k=K).fit(filled(table), classes(table))
 

@@ -16,10 +16,10 @@ from featsweep.config.request import Request, allow_imports, make_request, revis
 from featsweep.console import Console
 from featsweep.errors import RunStopped
 from featsweep.experiment.manifest import Manifest
-from featsweep.startup import collector_paused
 from featsweep.store.folder import JOURNAL, new_folder, read_manifest, writing
 from featsweep.versions import differences
 from featsweep.words import counted
+from featsweep_algorithms.core.collector import collector_paused
 from featsweep_algorithms.core.errors import InputError
 
 if TYPE_CHECKING:

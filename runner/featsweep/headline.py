@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from featsweep.advice import advice
 from featsweep.console import Console
 from featsweep.store.saved import SavedRun
 from featsweep.words import listed
@@ -64,8 +65,11 @@ def _print_features(run: SavedRun, console: Console) -> None:
         path = run.table("path")
         for names in path.loc[path["chosen"] & (path["fold"] == "0"), "features"]:
             lines.append(f"Chosen on the training rows, and scored: {listed(names, MOST_NAMES)}")
+    [job], [row] = run.manifest["jobs"], run.table("summary").to_dict("records")
+    class_sizes = run.manifest["datasets"][job["data"]]["class_sizes"]
+    lines += [*job.get("notes", ()), advice(row, job["config"]["max_k"], class_sizes)]
     console.say()
-    for line in (*lines, *run.manifest["jobs"][0].get("notes", ())):
+    for line in filter(None, lines):
         console.say(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False))
 
 

@@ -12,12 +12,16 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from featsweep_algorithms.core.collector import collector_paused
+
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compiles on first call: serial, without the GIL, and cached on disk where that can be."""
     if function is None:
         return partial(kernel, **options)
-    compiled = numba.njit(nogil=True, **{"error_model": "numpy", **options})(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(**options)(function)
+    compiled.compile = collector_paused()(compiled.compile)
     # Without a source file or a writable folder, every process compiles for itself.
     with suppress(RuntimeError, OSError):
         disk = FunctionCache(function)
@@ -31,6 +35,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 #: For kernels that allocate nothing. They count no references to arrays, which would put atomic
 #: instructions into any inner loop that calls a helper.
 bare_kernel = partial(kernel, _nrt=False)
+#: For those that only other kernels call. The way in from Python can take the longest to compile.
+inner_kernel = partial(bare_kernel, no_cpython_wrapper=True)
 
 
 class _Files(IndexDataCacheFile):

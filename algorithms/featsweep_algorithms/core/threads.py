@@ -1,39 +1,47 @@
 """Holds BLAS and OpenMP to one thread while items run."""
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from itertools import repeat
+from functools import lru_cache
 from threading import Lock
 from typing import Any
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
+#: Native libraries, each with a number of threads.
+Counts = list[tuple[Any, int]]
+
 _lock = Lock()
 _users = 0
-_blas_before: list[int] = []
+_blas_before: Counts = []
 
 
-@cache
-def _libraries(api: str) -> list[Any]:
+@lru_cache(1)
+def _loaded(n_modules: int) -> list[Any]:
+    """The search takes milliseconds, so it is repeated only once more has been imported."""
     import sklearn.base  # noqa: F401  (loads the native libraries that the controller must find)
 
-    return ThreadpoolController().select(user_api=api).lib_controllers
+    return ThreadpoolController().lib_controllers
 
 
-def _set(api: str, counts: Iterable[int]) -> list[int]:
-    """Sets each library's number of threads, and returns the numbers that they had."""
-    before = [library.get_num_threads() for library in _libraries(api)]
-    for library, old, new in zip(_libraries(api), before, counts, strict=False):
+def _one_each(api: str) -> Counts:
+    return [(library, 1) for library in _loaded(len(sys.modules)) if library.user_api == api]
+
+
+def _set(counts: Counts) -> Counts:
+    """Returns what will undo it."""
+    found = [(library, library.get_num_threads(), count) for library, count in counts]
+    for library, old, new in found:
         if old != new:
             library.set_num_threads(new)
-    return before
+    return [(library, old) for library, old, new in found if old != new]
 
 
-def _set_blas(counts: Iterable[int]) -> list[int]:
+def _set_blas(counts: Counts) -> Counts:
     # threadpoolctl ignores every thread but the one that set the limit last, until that is cleared.
     OpenBLASController.clear_controlling_thread(force=True)
-    before = _set("blas", counts)
+    before = _set(counts)
     OpenBLASController.clear_controlling_thread(force=True)
     return before
 
@@ -45,13 +53,14 @@ def single_threaded() -> Iterator[None]:
     # The BLAS limit is process-wide, so the last thread out restores it. OpenMP's is per thread.
     with _lock:
         if _users == 0:
-            _blas_before = _set_blas(repeat(1))
+            _blas_before = _set_blas(_one_each("blas"))
         _users += 1
-    openmp_before = _set("openmp", repeat(1))
+        openmp = _one_each("openmp")
+    openmp_before = _set(openmp)
     try:
         yield
     finally:
-        _set("openmp", openmp_before)
+        _set(openmp_before)
         with _lock:
             _users -= 1
             if _users == 0:

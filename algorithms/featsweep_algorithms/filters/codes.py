@@ -6,7 +6,7 @@ shape. A missing value has the code -1.
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel
 
 #: Whole numbers within this span are coded by subtraction, with no sort.
 NARROW = 64
@@ -22,8 +22,8 @@ def level_codes(values: np.ndarray) -> np.ndarray:
     """Different values get different codes. Some codes may be unused."""
     codes = np.empty(values.shape, np.int32)
     lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    wide = ~_subtract(values, lowest, highest - lowest < NARROW, codes)
-    if wide.any():
+    _subtract(values, lowest, narrow := highest - lowest < NARROW, codes)
+    if (wide := ~narrow).any():
         codes[wide] = quantile_codes(values[wide], 0)
     return codes
 
@@ -35,10 +35,11 @@ def quantile_codes(values: np.ndarray, bins: int) -> np.ndarray:
     return codes
 
 
-@kernel
+@bare_kernel
 def _subtract(
     values: np.ndarray, lowest: np.ndarray, narrow: np.ndarray, codes: np.ndarray
-) -> np.ndarray:
+) -> None:
+    """Codes the `narrow` features, and leaves that mark on those of whole numbers."""
     for feature in range(len(values)):
         if narrow[feature]:
             column, coded, low, fractions = values[feature], codes[feature], lowest[feature], 0
@@ -48,10 +49,9 @@ def _subtract(
                 fractions += known & (low + code != column[row])
                 coded[row] = code
             narrow[feature] = fractions == 0
-    return narrow
 
 
-@kernel
+@bare_kernel
 def _rank(values: np.ndarray, order: np.ndarray, bins: int, codes: np.ndarray) -> None:
     for feature in range(len(values)):
         column, rows = values[feature], order[feature]

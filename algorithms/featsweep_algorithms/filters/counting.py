@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featsweep_algorithms.core.indexing import bounds_of
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.core.simd import count_bits
 from featsweep_algorithms.filters.codes import NARROW
 
@@ -54,7 +54,9 @@ def entropy_terms(n_rows: int) -> np.ndarray:
 def count_rows(codes: np.ndarray, pivot: Pivot, terms: np.ndarray) -> np.ndarray:
     """The sums that `information` takes, at one step a cell for any number of codes."""
     sums = np.empty((len(codes), 4), np.int64)
-    _count_rows(codes, codes.max(axis=1) + 1, *pivot, terms, sums)
+    # Slot 0 takes the missing values, which spares the inner loop a branch.
+    cells, totals = np.zeros((2, max(codes.shape[1], NARROW) + 1), np.int64)
+    _count_rows(codes, codes.max(axis=1) + 1, *pivot, terms, sums, cells, totals)
     return sums
 
 
@@ -83,7 +85,7 @@ def information(sums: np.ndarray, terms: np.ndarray, measure: str = "gain") -> n
     return gain / np.maximum(scale, 1) * (known / n_rows)
 
 
-@kernel
+@bare_kernel
 def _count_rows(
     codes: np.ndarray,
     n_codes: np.ndarray,
@@ -91,10 +93,9 @@ def _count_rows(
     bounds: np.ndarray,
     terms: np.ndarray,
     sums: np.ndarray,
+    cells: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
-    # Slot 0 takes the missing values, which spares the inner loop a branch.
-    cells = np.zeros(max(codes.shape[1], NARROW) + 1, np.int64)
-    totals = np.zeros(len(cells), np.int64)
     for feature in range(len(codes)):
         column, slots = codes[feature], n_codes[feature] + 1
         known = of_feature = of_pivot = of_pairs = 0
@@ -118,7 +119,7 @@ def _count_rows(
         sums[feature, 2], sums[feature, 3] = of_pivot, of_pairs
 
 
-@kernel
+@bare_kernel
 def _set_bits(codes: np.ndarray, bounds: np.ndarray, words: np.ndarray) -> None:
     for feature in range(len(codes)):
         column, first = codes[feature], bounds[feature]
@@ -127,7 +128,7 @@ def _set_bits(codes: np.ndarray, bounds: np.ndarray, words: np.ndarray) -> None:
                 words[first + column[row], row >> 6] |= np.uint64(1) << np.uint64(row & 63)
 
 
-@kernel
+@bare_kernel
 def _count_bitsets(
     words: np.ndarray,
     bounds: np.ndarray,

@@ -5,30 +5,31 @@ import math
 import numpy as np
 
 from featsweep_algorithms.core.choice import TOLERANCE
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel, inner_kernel
 from featsweep_algorithms.filters.codes import sorted_rows
 
 
 def cut_codes(values: np.ndarray, labels: np.ndarray, terms: np.ndarray, mdl: bool) -> np.ndarray:
     """Each value's interval: one best cut, or as many as Fayyad and Irani's test accepts."""
     codes = np.full(values.shape, -1, np.int32)
-    _cut(values, sorted_rows(values), labels, int(labels.max()) + 1, terms, mdl, codes)
+    n_rows, counts = values.shape[1], np.zeros((2, labels.max() + 1), np.int64)
+    room = np.empty(n_rows), np.empty(n_rows, np.uint32), np.empty(n_rows + 1, np.int64), counts
+    # None leaves the test out of the compiled code.
+    _cut(values, sorted_rows(values), labels, terms, mdl or None, codes, room)
     return codes
 
 
-@kernel
+@bare_kernel
 def _cut(
     values: np.ndarray,
     order: np.ndarray,
     labels: np.ndarray,
-    n_classes: int,
     terms: np.ndarray,
-    mdl: bool,
+    mdl: bool | None,
     codes: np.ndarray,
+    room: tuple[np.ndarray, ...],
 ) -> None:
-    n_rows = values.shape[1]
-    column, classes = np.empty(n_rows), np.empty(n_rows, np.uint32)
-    counts, stops = np.zeros((2, n_classes), np.int64), np.empty(n_rows + 1, np.int64)
+    n_rows, (column, classes, stops, counts) = values.shape[1], room
     for feature in range(len(values)):
         rows, known = order[feature], 0
         for place in range(n_rows):
@@ -38,10 +39,10 @@ def _cut(
         start, code, top, stops[0] = 0, 0, 0, known
         while top >= 0:
             stop, cut = stops[top], 0
-            if mdl or stop - start == known:
+            if mdl is not None or stop - start == known:
                 cut, candidates = _best_cut(column[start:stop], classes[start:stop], counts, terms)
-                if cut and mdl and not _pays(classes[start:stop], cut, candidates, counts, terms):
-                    cut = 0
+                if mdl is not None:
+                    cut *= cut and _pays(classes[start:stop], cut, candidates, counts, terms)
             if cut:
                 top += 1
                 stops[top] = start + cut
@@ -51,7 +52,7 @@ def _cut(
                 start, code, top = stop, code + 1, top - 1
 
 
-@kernel
+@inner_kernel
 def _best_cut(
     column: np.ndarray, classes: np.ndarray, counts: np.ndarray, terms: np.ndarray
 ) -> tuple[int, int]:
@@ -77,7 +78,7 @@ def _best_cut(
     return best, candidates
 
 
-@kernel
+@inner_kernel
 def _pays(
     classes: np.ndarray, cut: int, candidates: int, counts: np.ndarray, terms: np.ndarray
 ) -> bool:
@@ -93,7 +94,7 @@ def _pays(
     return saved > max(cost, 0.0)
 
 
-@kernel
+@inner_kernel
 def _entropy(classes: np.ndarray, counts: np.ndarray, terms: np.ndarray) -> tuple[float, int]:
     """The entropy of `classes` in bits, and how many different ones there are."""
     for label in range(len(counts)):

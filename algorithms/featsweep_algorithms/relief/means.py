@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import bare_kernel
+from featsweep_algorithms.core.jit import bare_kernel, inner_kernel
 from featsweep_algorithms.core.simd import (
     absolute,
     as_mask,
@@ -147,7 +147,7 @@ def _differing(planes: Any, present: Any, depth: Any, panel: int, i: int, j: int
     return bits
 
 
-@bare_kernel
+@inner_kernel
 def _add_counts(
     sums: Any,
     width: int,

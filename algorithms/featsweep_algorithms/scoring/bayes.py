@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel
 from featsweep_algorithms.scoring.metrics import EPS, Prediction, Response
 from featsweep_algorithms.scoring.model import Fold, Model, from_logits, is_number, sets_only
 from featsweep_algorithms.scoring.subsets import Subsets
@@ -83,7 +83,7 @@ def _chances(logits: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndar
     return chances, np.where(leads & (rest < 1e-3), np.abs(high - low), slack)
 
 
-@kernel(inline="always", fastmath={"contract"})
+@bare_kernel(inline="always", fastmath={"contract"})
 def _add_column(
     values: Any, mean: float, variance: float, sign: float, total: Any, doubt: Any
 ) -> None:
@@ -100,7 +100,7 @@ def _add_column(
         doubt[row] += floor + rounding * square + slope * abs(gap)
 
 
-@kernel(fastmath={"contract"})
+@bare_kernel(fastmath={"contract"})
 def _likelihoods(
     test: Any,
     means: Any,

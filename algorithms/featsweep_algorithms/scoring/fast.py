@@ -76,7 +76,11 @@ class FastScorer(Shared):
         n_rows, n_used = max(self.scorer.table.n_rows, n_train + n_test), len(columns.used)
         widest = min(model.widest, DENSE_CELLS // n_rows)
         whole = self._edges[-1] <= min(widest, 2 * n_used + 32, DENSE_CELLS // (n_rows * n_folds))
-        setup, each = model.nanoseconds(n_train, n_test, len(columns.base), columns.n_changes)
+        n_changes = (columns.chained[1] if model.chains else columns).n_changes
+        setup, each = model.nanoseconds(n_train, n_test, len(columns.base), n_changes)
+        if model.chains:
+            # Each block starts its chain again, which costs as a base would.
+            setup += model.nanoseconds(n_train, n_test, 0, (columns.n_changes - n_changes).max())[1]
         n_classes = 1 if self.problem.classes is None else len(self.problem.classes)
         n_outputs = n_test * max(4, n_classes, getattr(estimator, "n_neighbors", 0))
         budget = np.clip(4 * setup, _ITEM_TIME, max(_MOST_TIME, 8 * each.max(), setup / 4))

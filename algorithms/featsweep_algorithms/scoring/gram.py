@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import bare_kernel, kernel
+from featsweep_algorithms.core.jit import bare_kernel, inner_kernel
 from featsweep_algorithms.scoring.subsets import Subsets
 
 _REORDER = {"contract", "reassoc"}
@@ -70,16 +70,19 @@ class Gram:
             subsets.bounds,
             subsets.removals,
             *solved,
+            np.empty(len(self.gram) + 3),
+            np.empty(len(self.gram), np.int64),
+            np.arange(len(self.gram)),
+            np.empty((most := subsets.n_changes.max(initial=0), most + n_outputs)),
         )
         return solved
 
 
-@bare_kernel(fastmath=_REORDER)
-def _eliminate(rows: Any, pivots: Any) -> float:
-    """Gauss-Jordan in place: the `pivots` columns become their own inverse, and the others are
-    multiplied by it. Returns its trace, which is infinite unless it is positive definite.
+@inner_kernel(fastmath=_REORDER)
+def _eliminate(rows: Any, size: int, width: int, pivots: Any) -> float:
+    """Gauss-Jordan on the top left of `rows`: the `pivots` columns become their own inverse, and
+    the others are multiplied by it. Returns its trace: infinite unless it is positive definite.
     """
-    size, width = rows.shape
     for i in range(size):
         own, pivot = rows[i], rows[i, pivots[i]]
         if not pivot > 1e-13:
@@ -99,7 +102,7 @@ def _eliminate(rows: Any, pivots: Any) -> float:
     return trace
 
 
-@bare_kernel(fastmath=_REORDER)
+@inner_kernel(fastmath=_REORDER)
 def _project(test: Any, sides: Any, columns: Any, weights: Any, out: Any, products: Any) -> None:
     """Adds `weights @ test[columns]` to `out`, and `sides[:, columns] @ weights` to `products`.
 
@@ -117,7 +120,7 @@ def _project(test: Any, sides: Any, columns: Any, weights: Any, out: Any, produc
             products[output] += sides[output, columns[i]] * weights[i]
 
 
-@kernel(fastmath=_REORDER)
+@bare_kernel(fastmath=_REORDER)
 def _solve(
     gram: Any,
     sides: Any,
@@ -132,17 +135,22 @@ def _solve(
     projections: Any,
     products: Any,
     inflation: Any,
+    weights: Any,
+    columns: Any,
+    counting: Any,
+    block: Any,
 ) -> None:
+    """The last four arguments are scratch space, but for `counting`: 0, 1, 2 and so on."""
     n_base, n_outputs = len(base), len(sides)
-    first_side, weights = links.shape[1] - n_outputs, np.empty(len(gram) + 3)
-    base_trace, counting = _eliminate(links, base_places), np.arange(len(gram))
-    columns = np.empty(len(gram), np.int64)
+    first_side, base_trace = (
+        links.shape[1] - n_outputs,
+        _eliminate(links, n_base, links.shape[1], base_places),
+    )
     for subset in range(len(inflation)):
         start, stop = bounds[subset], bounds[subset + 1]
         moved, at, size = changes[start:stop], places[start:stop], stop - start
         removing = size > 0 and removals[start]
         # The small system for the changes: the base's inverse there, or what the base leaves over.
-        block = np.empty((size, size + n_outputs))
         for i in range(size):
             own = 0
             while removing and base[own] != moved[i]:
@@ -156,7 +164,7 @@ def _solve(
                 for b in range(n_base):
                     rest -= gram[moved[i], base[b]] * links[b, place]
                 block[i, j] = rest
-        trace = _eliminate(block, counting)
+        trace = _eliminate(block, size, size + n_outputs, counting)
         if removing and trace < np.inf:
             trace = 0.0  # It is as accurate as the base that it starts from.
         for b in range(0 if removing else n_base):

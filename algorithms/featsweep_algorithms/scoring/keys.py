@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import bare_kernel
+from featsweep_algorithms.core.jit import inner_kernel
 from featsweep_algorithms.core.simd import absolute, load, store, view, where, zeros
 
 LANES = 8
@@ -16,8 +16,8 @@ LANES = 8
 CHUNK = 256
 #: Where things lie in `work`: a chunk's base distances, others of its own, new keys, the lists.
 BASE, OWN, KEYS, LISTS = 0, CHUNK, 2 * CHUNK, 3 * CHUNK
-#: A step of a kernel. It allocates nothing, so it need not count references.
-step = bare_kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+#: A step of a kernel, which becomes part of it.
+step = inner_kernel(forceinline=True)
 
 
 def workspace(n_lists: int, depth: int) -> np.ndarray:
@@ -145,7 +145,7 @@ def report(
         doubt[subset, row] = not _is_harmless(keys, tags, mask, k, margin, rule[0], rule[1])
 
 
-@bare_kernel(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@inner_kernel
 def _is_harmless(
     keys: Any, bits: Any, mask: int, k: int, margin: float, kinds: Any, counts: Any
 ) -> bool:

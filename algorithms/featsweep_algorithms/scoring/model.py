@@ -60,6 +60,8 @@ class Model(ABC):
     tolerance: ClassVar[float] = 1e-9
     #: The most columns that one model should be built on.
     widest: ClassVar[int] = 1 << 30
+    #: Whether it works a subset out from the one before, where it extends that.
+    chains: ClassVar[bool] = False
 
     @property
     def seconds_with_gil(self) -> float:

@@ -1,7 +1,8 @@
 """Finds each test row's nearest training rows, for a block of subsets.
 
 A base's distances are worked out once for a tile of eight test rows, a chunk of training rows at a
-time, and each subset adds or subtracts its own columns. Each lane of a vector is one test row.
+time, and each subset adds or subtracts its own columns, starting from the subset before it if it
+extends that. Each lane of a vector is one test row.
 """
 
 from typing import Any
@@ -91,7 +92,8 @@ class Finder:
             changed = self.train.take(columns, axis=1), self.test.take(columns, axis=1)
             find_step(*common, *changed, signs[0], margins.max())
         else:
-            _find_any(*common, subsets.changes, subsets.bounds, signs)
+            extends, new = subsets.chained
+            _find_any(*common, new.changes, new.bounds, signs, extends)
         return out
 
 
@@ -112,6 +114,7 @@ def _find_any(
     changes: Any,
     bounds: Any,
     signs: Any,
+    extends: Any,
 ) -> None:
     (n_subsets, n_test, k), shared = out[0].shape, np.intp(BASE)
     for first in range(0, n_test, LANES):
@@ -125,10 +128,9 @@ def _find_any(
             # The base goes through the same loop as a subset's changes, so it compiles once.
             for subset in range(-1, n_subsets):
                 columns = base if subset < 0 else changes[bounds[subset] : bounds[subset + 1]]
-                own, sign = (
-                    (shared, 1.0) if subset < 0 or not len(columns) else (OWN, signs[subset])
-                )
-                advance(work, shared, own, rows, tile, train, columns, sign, squared)
+                own, sign = (OWN, signs[subset]) if subset >= 0 and signs[subset] else (shared, 1.0)
+                source = own if subset >= 0 and extends[subset] else shared
+                advance(work, source, own, rows, tile, train, columns, sign, squared)
                 if subset < 0:
                     continue
                 best, count = LISTS + subset * depth, 0

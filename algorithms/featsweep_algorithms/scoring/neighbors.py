@@ -25,6 +25,8 @@ def _power(estimator: Any) -> Any:
 
 
 class Neighbors(Model):
+    chains = True
+
     @staticmethod
     def covers(estimator: Any) -> bool:
         known = {"n_neighbors", "weights", "algorithm", "leaf_size", "metric", "p", "n_jobs"}

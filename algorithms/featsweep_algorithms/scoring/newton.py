@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import inner_kernel, kernel
 
 _REORDER = {"reassoc", "contract"}
 
 
-@kernel(fastmath=_REORDER)
+@kernel(fastmath=_REORDER, no_cpython_wrapper=True)
 def _loss(data: Any, y: Any, shares: Any, penalties: Any, weights: Any, chances: Any) -> float:
     """The objective at `weights`. Fills `chances` (outputs by rows)."""
     np.dot(weights, data, chances)
@@ -40,7 +40,7 @@ def _loss(data: Any, y: Any, shares: Any, penalties: Any, weights: Any, chances:
     return loss
 
 
-@kernel(fastmath=_REORDER)
+@kernel(fastmath=_REORDER, no_cpython_wrapper=True)
 def _curvature(
     data: Any, shares: Any, penalties: Any, chances: Any, scaled: Any, block: Any, hessian: Any
 ) -> None:
@@ -62,7 +62,7 @@ def _curvature(
                     hessian[one * width + i, other * width + j] = block[i, j]
 
 
-@kernel(fastmath=_REORDER)
+@inner_kernel(fastmath=_REORDER)
 def _factor(matrix: Any) -> bool:
     """Cholesky's lower triangle, in place. False if the matrix is not positive definite."""
     for i in range(len(matrix)):
@@ -76,7 +76,7 @@ def _factor(matrix: Any) -> bool:
     return True
 
 
-@kernel(fastmath=_REORDER)
+@kernel(fastmath=_REORDER, no_cpython_wrapper=True)
 def _fit(
     data: Any,
     y: Any,

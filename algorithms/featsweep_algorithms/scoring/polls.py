@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import kernel
+from featsweep_algorithms.core.jit import bare_kernel, kernel
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -48,7 +48,7 @@ def measure(
             inside[column] = 1 - inside[column]
 
 
-@kernel
+@bare_kernel
 def weigh(distances: Any, weights: Any) -> None:
     """One over the distance; but if any neighbours are at no distance, only they count."""
     for row in range(len(distances)):
@@ -60,7 +60,7 @@ def weigh(distances: Any, weights: Any) -> None:
             weights[row, place] = weights[row, place] == np.inf
 
 
-@kernel
+@bare_kernel
 def elect(found: Any, y: Any, votes: Any, labels: Any) -> None:
     """The commonest class among each row's neighbours; the lowest of several. `votes` is zeros."""
     for subset in range(found.shape[0]):
@@ -81,7 +81,7 @@ def elect(found: Any, y: Any, votes: Any, labels: Any) -> None:
             labels[subset, row] = -lead & 0xFFFFFFFF
 
 
-@kernel
+@bare_kernel
 def tally(found: Any, weights: Any, y: Any, votes: Any) -> None:
     """Adds each neighbour's weight to its class, in `votes` of subsets by classes by rows."""
     for subset in range(found.shape[0]):
@@ -90,7 +90,7 @@ def tally(found: Any, weights: Any, y: Any, votes: Any) -> None:
                 votes[subset, y[found[subset, row, place]], row] += weights[subset, row, place]
 
 
-@kernel
+@bare_kernel
 def lead(votes: Any, error: float, labels: Any, close: Any) -> None:
     """Each row's leading class, and whether another is within the relative `error` of it."""
     for subset in range(votes.shape[0]):

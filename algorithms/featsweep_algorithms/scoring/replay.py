@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from featsweep_algorithms.core.jit import bare_kernel, kernel
+from featsweep_algorithms.core.jit import bare_kernel, inner_kernel
 
 
-@bare_kernel
+@inner_kernel
 def _push(heap: Any, rows: Any, distance: float, row: int) -> None:
     """Replaces the top of a max-heap. Of two equal children, the left one rises."""
     place = 0
@@ -25,18 +25,20 @@ def _push(heap: Any, rows: Any, distance: float, row: int) -> None:
     heap[place], rows[place] = distance, row
 
 
-@bare_kernel(fastmath={"reassoc", "contract"})
+@inner_kernel(fastmath={"reassoc", "contract"})
 def _to_box(point: Any, boxes: Any, node: int, squared: bool) -> float:
     total = 0.0
     for column in range(len(point)):
-        gap = max(
-            boxes[0, node, column] - point[column], point[column] - boxes[1, node, column], 0.0
+        below, above = (
+            boxes[0, node, column] - point[column],
+            point[column] - boxes[1, node, column],
         )
+        gap = below if below > 0 else above if above > 0 else 0.0
         total += gap * gap if squared else gap
     return total
 
 
-@kernel(fastmath={"contract"})
+@bare_kernel(fastmath={"contract"})
 def replay(
     by_column: Any,
     columns: Any,
@@ -46,14 +48,14 @@ def replay(
     spans: Any,
     boxes: Any,
     found: Any,
+    room: Any,
 ) -> None:
     """Fills `found` (test rows by k) from a full binary tree, depth first and nearer child first.
 
     Node i holds the rows `order[spans[0, i]:spans[1, i]]`, inside `boxes[0, i]` to `boxes[1, i]`.
     Brute force is a tree of one node.
     """
-    distances, heap = np.empty(len(order)), np.empty(found.shape[1])
-    nodes, gaps = np.empty(64, np.int64), np.empty(64)
+    distances, heap, nodes, gaps = room
     for query in range(len(test)):
         point = test[query]
         for row in range(len(distances)):

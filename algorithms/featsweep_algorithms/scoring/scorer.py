@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -189,26 +190,41 @@ class SubsetScorer(Shared):
             train, test = (np.ascontiguousarray(matrix[rows], float) for rows in self.folds[fold])
         return train, test, bounds
 
-    def fold_score(self, features: np.ndarray, fold: int) -> float:
-        (rows, test_rows), (train, test, _) = self.folds[fold], self.split(features, fold)
+    @lazy
+    def first_twins(self) -> list[int]:
+        """For each fold, the first of the run of folds that train on the same rows."""
+        firsts = [0]
+        for fold, (before, own) in enumerate(pairwise(self.folds), 1):
+            firsts.append(firsts[-1] if np.array_equal(before[0], own[0]) else fold)
+        return firsts
+
+    def fit(self, train: Any, fold: int) -> Any:
+        rows = self.folds[fold][0]
         # Cloning inspects signatures, which costs a tenth of a small fit.
         model = deepcopy(self.blank) if self.fast else clone(self.estimator)
         model.fit(train, self.y[rows], **self.fit_arguments(rows))
+        return model
+
+    def test(self, model: Any, test: Any, fold: int) -> float:
+        rows, weights = self.folds[fold][1], self.sample_weight
         if self.problem is not None and self.problem.metric.response in ("labels", "values"):
-            score = self.problem.judge(model.predict(test), test_rows)
+            score = self.problem.judge(model.predict(test), rows)
             if not np.isnan(score):
                 return score
-        weights = self.sample_weight
-        extras = {} if weights is None else {"sample_weight": weights[test_rows]}
-        return float(self.judge(model, test, self.y[test_rows], **extras))
+        extras = {} if weights is None else {"sample_weight": weights[rows]}
+        return float(self.judge(model, test, self.y[rows], **extras))
 
 
 def fit_and_score(scorer: SubsetScorer, items: Sequence[tuple[bytes, int]]) -> list[float | str]:
-    """For each (features, fold), the score or what went wrong."""
+    """For each (features, fold), the score or what went wrong. Twin folds share one fit."""
     outcomes: list[float | str] = []
+    model = fitted_on = None
     for features, fold in items:
         try:
-            score = scorer.fold_score(np.frombuffer(features, "<i4"), fold)
+            train, test, _ = scorer.split(np.frombuffer(features, "<i4"), fold)
+            if fitted_on != (wanted := (features, scorer.first_twins[fold])):
+                model, fitted_on = scorer.fit(train, fold), wanted
+            score = scorer.test(model, test, fold)
         except Exception as error:
             outcomes.append(f"{type(error).__name__}: {error}")
         else:

@@ -87,6 +87,21 @@ class Subsets:
         return self.bounds[1:] - self.bounds[:-1]
 
     @cached_property
+    def chained(self) -> tuple[np.ndarray, "Subsets"]:
+        """Which subsets hold all the changes of the one before, as the tops of a ranking do; and
+        every subset's changes without those."""
+        extends = np.zeros(len(self), bool)
+        if (np.diff(self.n_changes) <= 0).all():
+            return extends, self
+        width = self.changes.max() + 1
+        cells = self._owners * width + self.changes
+        repeated = np.isin(cells - width, cells, assume_unique=True)
+        n_repeated = np.bincount(self._owners[repeated], minlength=len(self))
+        extends[1:] = (n_repeated[1:] == self.n_changes[:-1]) & (n_repeated[1:] > 0)
+        new = self.changes[~(repeated & extends[self._owners])]
+        return extends, Subsets(self.base, new, bounds_of(self.n_changes - n_repeated * extends))
+
+    @cached_property
     def _additions(self) -> tuple[np.ndarray, np.ndarray]:
         return self._owners[~self.removals], self.changes[~self.removals]
 

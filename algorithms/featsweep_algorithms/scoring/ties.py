@@ -85,7 +85,8 @@ class Referee:
             spans = np.array([nodes["idx_start"], nodes["idx_end"]])
         asked, back = self._distinct(columns, rows)
         found = np.empty((len(asked), self.k), np.int64)
-        replay(self.by_column, columns, asked, self.squared, order, spans, boxes, found)
+        room = np.empty(n_train), np.empty(self.k), np.empty(64, np.int64), np.empty(64)
+        replay(self.by_column, columns, asked, self.squared, order, spans, boxes, found, room)
         return found[back]
 
     def _ask(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,7 @@ from dask.system import CPU_COUNT
 from distributed import Scheduler, Security, Worker
 
 from featsweep.cluster.quiet import quiet_dask
-from featsweep.startup import collector_paused
+from featsweep_algorithms.core.collector import collector_paused
 
 HOST = "127.0.0.1"
 _processes: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")

@@ -80,6 +80,7 @@ class JobConfig:
     scoring: str | Part | None
     seed: Annotated[int, Meta(ge=0, lt=2**32)]
     prefilter: Part | None = None
+    train_score_rows: Count | None = None
 
 
 @dataclass

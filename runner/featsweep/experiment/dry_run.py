@@ -10,7 +10,7 @@ import pandas as pd
 from featsweep.console import Console
 from featsweep.experiment.attempt import Hurried, TooLong
 from featsweep.experiment.job import Job
-from featsweep.experiment.stages import Ranking, Scoring, Searching, Stage
+from featsweep.experiment.stages import Ranking, Searching, Stage
 from featsweep_algorithms.search import Search
 
 #: How long one step of each kind is run, to see how fast it goes.
@@ -69,10 +69,7 @@ def _costs(job: Job, probes: dict[Any, float]) -> dict[str, float]:
             probes[key] = _seconds(stage, step)
         return probes[key]
 
-    scoring, judged_by = (
-        Scoring(problem, job.estimator, job.scoring),
-        (config.estimator, config.scoring),
-    )
+    scoring, judged_by = job.scoring_stage, (config.estimator, config.scoring)
     prefixes = [list(range(size)) for size in range(1, job.longest + 1)]
     curve = probe(scoring, (0, None, prefixes, True), judged_by)
     seconds = n_outer * (curve + probe(scoring, (0, None, None, True), judged_by) / 2)

@@ -8,7 +8,7 @@ import numpy as np
 from featsweep.config.request import JobSpec
 from featsweep.data.dataset import Dataset
 from featsweep.experiment.folds import Fold
-from featsweep.experiment.stages import Problem, Result
+from featsweep.experiment.stages import Problem, Result, Scoring
 from featsweep_algorithms.core.selector import Ranker
 from featsweep_algorithms.search import Search
 
@@ -35,6 +35,11 @@ class Job:
     @property
     def longest(self) -> int:
         return min(self.spec.config.max_k, self.width)
+
+    @property
+    def scoring_stage(self) -> Scoring:
+        most_rows = self.spec.config.train_score_rows
+        return Scoring(self.problem, self.estimator, self.scoring, most_rows)
 
     @property
     def arena(self) -> str:

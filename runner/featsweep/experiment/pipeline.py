@@ -1,6 +1,7 @@
 """One job from start to end: select in each fold, then score on rows that selection never saw."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from featsweep.experiment.dispatch import Dispatcher, StepFailed, Underway
 from featsweep.experiment.job import Job, Selection
-from featsweep.experiment.stages import Columns, Ranking, Result, Scoring, Searching, Stage
+from featsweep.experiment.stages import Columns, Ranking, Result, Searching, Stage
 from featsweep_algorithms.core.choice import choose_size
 from featsweep_algorithms.search import Search
 
@@ -22,7 +23,7 @@ class Pipeline:
         """`draws` replays timed searches. `shares` says that other jobs will want its subsets."""
         self.job, self._draws, self._shares = job, draws or {}, shares
         self._folds = job.problem.folds
-        self._scoring = Scoring(job.problem, job.estimator, job.scoring)
+        self._scoring = job.scoring_stage
         self._begun: list[tuple[float, Underway]] = []
         self._searches: Underway | None = None
 
@@ -164,7 +165,7 @@ class Pipeline:
         empty = {i: s for i, s in enumerate(selections) if not s.size}
         guess = DummyClassifier() if job.data.target.is_classes else DummyRegressor()
         steps = [(index, None, [[0]], True) for index in empty]
-        results = self._do(0, Scoring(job.problem, guess, job.scoring), steps) if steps else []
+        results = self._do(0, replace(self._scoring, estimator=guess), steps) if steps else []
         for selection, result in zip(empty.values(), results, strict=True):
             for rows, scores in selection.scores.items():
                 scores[0] = result[rows][0]

@@ -133,6 +133,8 @@ class Scoring(Stage):
 
     estimator: Any
     scoring: Any
+    #: The most training rows that are scored.
+    most_rows: int | None
 
     def run(
         self,
@@ -150,7 +152,7 @@ class Scoring(Stage):
             columns = np.unique(np.concatenate(subsets))
             table = table.take(columns=columns)
             within = [tuple(np.searchsorted(columns, subset).tolist()) for subset in subsets]
-        judged = {"test": test, "train": train if on_training_rows else None}
+        judged = {"test": test, "train": self._sample(train) if on_training_rows else None}
         splits = {name: (train, rows) for name, rows in judged.items() if rows is not None}
         scores = SubsetScorer(
             table=standardised(table, train),
@@ -160,3 +162,14 @@ class Scoring(Stage):
             scoring=self.scoring,
         ).score(within, executor)
         return dict(zip(splits, np.array(scores.folds.T), strict=True)) | {"errors": scores.errors}
+
+    def _sample(self, rows: np.ndarray) -> np.ndarray:
+        """Neighbours take longer to predict all their own rows than most selectors take to fit."""
+        if self.most_rows is None or len(rows) <= self.most_rows:
+            return rows
+        order = np.random.RandomState(self.problem.rules.seed).permutation(rows)
+        if self.problem.target.is_classes:
+            # Some metrics need a row of every class.
+            firsts = np.unique(self.problem.target.values[order], return_index=True)[1]
+            return np.sort(order[np.union1d(firsts, np.arange(self.most_rows))])
+        return np.sort(order[: self.most_rows])

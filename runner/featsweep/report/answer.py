@@ -96,6 +96,7 @@ def _of_one(run: Run, board: Board) -> Answer:
         verdicts.emptiness(entry),
         verdicts.lead(run, board),
         verdicts.against_baselines(run, board),
+        verdicts.next_step(run, entry),
         verdicts.stability(entry),
         verdicts.optimality(run, board),
     ]

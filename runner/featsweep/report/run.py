@@ -21,7 +21,9 @@ from featsweep_algorithms.core.errors import InputError
 ALPHA = 0.05
 MOST_BOARDS_DRAWN = 12
 _MEANS = "score_mean baseline_all baseline_random stability n_selected_mean precision recall"
-_SUMMARY = f"job status error metric n_features features stability_low stability_high {_MEANS}"
+_SUMMARY = (
+    f"job status error metric n_features features score_std stability_low stability_high {_MEANS}"
+)
 _FOLDS = "job fold n_test n_selected search_score train_score test_score"
 _COMPARISONS = "test scope a b job_a job_b n difference p_value p_holm note"
 
@@ -30,6 +32,7 @@ class Data(msgspec.Struct):
     name: str
     description: list[str]
     determine_target: list[str] = []
+    class_sizes: dict[str, int] | None = None
 
 
 class Manifest(msgspec.Struct):

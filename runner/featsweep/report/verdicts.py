@@ -2,6 +2,7 @@
 
 import math
 
+from featsweep.advice import advice
 from featsweep.report.boards import Board, Entry
 from featsweep.report.run import ALPHA, Run
 from featsweep.report.words import SEARCH_SCORE, number, p_equals, sentences
@@ -44,6 +45,14 @@ def against_baselines(run: Run, board: Board) -> str:
         * (edge >= TOLERANCE),
         "It does no better than random subsets of the same size." * (edge < TOLERANCE),
     )
+
+
+def next_step(run: Run, entry: Entry) -> str:
+    """For a lone job. A sweep has its other methods to show."""
+    if len(run.manifest.jobs) > 1:
+        return ""
+    class_sizes = run.manifest.datasets[entry.job.data].class_sizes
+    return advice(entry.row, entry.job.config["max_k"], class_sizes)
 
 
 def _margin(board: Board, value: float) -> str:

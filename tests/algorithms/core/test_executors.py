@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -34,6 +35,7 @@ def test_native_libraries_get_one_thread_whichever_thread_asks():
     def counts(shared=None, pack=(0,)):
         return [[library["num_threads"] for library in threadpool_info()] for _ in pack]
 
+    import_module("sklearn.base")  # It brings native libraries of its own.
     for n_jobs in (1, 2, 1):
         before = counts()
         with executor_for(n_jobs) as executor:

@@ -1,4 +1,4 @@
-"""Makes the big imports quicker."""
+"""Makes imports and compiling quicker."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Imports make many objects and no garbage; searching them takes a sixth of start-up."""
+    """Both make many objects that last, and searching those takes up to a sixth of the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
