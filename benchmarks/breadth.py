@@ -45,7 +45,7 @@ def estimator(case, table):
     selector.fit(table.X, table.y)
     grown, ours = status("VmHWM") - before, fit_time(selector, table)
     part = None
-    for share in (1 / 256, 1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1):
+    for share in (0.5**halvings for halvings in range(9, -1, -1)):
         last, part = part, table.part(share)
         if last is None:
             case.peer(part, selector)  # It compiles, or starts its processes.

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import weighted_mode
 from featsweep_algorithms.scoring import polls
 from featsweep_algorithms.scoring.metrics import EPS, Prediction, Response
 from featsweep_algorithms.scoring.model import Fold, Model, is_number, sets_only
-from featsweep_algorithms.scoring.nearest import Finder
+from featsweep_algorithms.scoring.nearest import Finder, share_seen
 from featsweep_algorithms.scoring.subsets import Subsets
 from featsweep_algorithms.scoring.ties import Referee, is_brute
 
@@ -54,7 +54,8 @@ class Neighbors(Model):
     def estimator_nanoseconds(estimator: Any, n_train: int, n_test: int, n_columns: Any) -> Any:
         # With very many rows and few columns, a tree beats looking at every pair.
         tree = 1e6 + 1500 * n_train + 1000 * n_test * 1.8 ** np.minimum(n_columns, 30)
-        return np.where(is_brute(estimator, n_train, n_columns), np.inf, tree)
+        seen = share_seen(n_train, n_columns)
+        return np.where(is_brute(estimator, n_train, n_columns), np.inf, tree / seen)
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
         self.fold, self.k = fold, int(estimator.n_neighbors)

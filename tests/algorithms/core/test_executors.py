@@ -1,5 +1,6 @@
 """The inline and local executors, their helper processes and their thread limits."""
 
+import multiprocessing
 import os
 import threading
 import time
@@ -93,3 +94,16 @@ def test_helper_processes(bound, monkeypatch):
         assert executor.map(crash, bound(data), range(5), lost=lambda _: None) == [0, 1, 2, None, 4]
         with pytest.raises(WorkerLost):
             executor.map(crash, bound(data), [3])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_gets_threads_of_its_own():
+    def squares():
+        with executor_for(2) as executor:
+            assert executor.map(lambda _, pack: [i * i for i in pack], Nothing(), [1, 2]) == [1, 4]
+
+    squares()
+    child = multiprocessing.get_context("fork").Process(target=squares, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0

@@ -96,3 +96,13 @@ def test_rfe_sized_for_a_run_has_the_survivors_of_every_size_on_top():
         np.testing.assert_array_equal(
             nested.ranking_ <= count, RFE().sized(count, 50).fit(X, y).support_
         )
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize("shape", [(300, 20), (40, 200)])
+def test_the_default_model_of_rfe_has_scikit_learns_weights(n_classes, shape):
+    X, y = make_classification(*shape, n_informative=8, n_classes=n_classes, random_state=0)
+    expected = np.linalg.norm(LogisticRegression().fit(scale(X), y).coef_, axis=0)
+    np.testing.assert_allclose(RFE(1.0).fit(X, y).feature_importances_, expected, atol=1e-6)
+    expected = abs(Ridge().fit(scale(X), y + 0.5).coef_)
+    np.testing.assert_allclose(RFE(1.0).fit(X, y + 0.5).feature_importances_, expected, atol=1e-9)

@@ -135,3 +135,29 @@ def test_chi2_names_the_negative_column(storage):
 def test_chi2_refuses_measurements():
     with pytest.raises(InputError, match="needs classes"):
         Univariate(test="chi2").fit(abs(DIABETES[0]), DIABETES[1])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_mutual_information_with_ties_and_gaps_is_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.normal(size=(150, 3)) * [1, 1e4, 1e-3]).round(rng.choice([1, 4, 9])) + 0.25
+    y = X[:, 0] + rng.normal(size=150).round(1)
+    function = reference.mutual_info_regression
+    if seed % 2:
+        y, function = np.digitize(y, [-0.5, 1]), reference.mutual_info_classif
+        y[0] = 7  # A class of one row is left out.
+    X[rng.random(150) < 0.2, 1] = np.nan
+    settings = {"n_neighbors": int(rng.integers(1, 6)), "random_state": seed}
+    ours = Univariate(test="mutual_information", discrete="none", **settings).fit(X, y)
+    for feature, known in enumerate(~np.isnan(X.T)):
+        column = X[known][:, [feature]]
+        expected = function(column, y[known], **settings)[0] * known.mean() * (np.ptp(column) > 0)
+        assert ours.feature_importances_[feature] == pytest.approx(expected, abs=1e-12)
+
+
+def test_sparse_cells_that_are_stored_twice_add_up():
+    X, y = WINE
+    halves = sparse.csr_array(X / 2)
+    twice = (np.repeat(halves.data, 2), np.repeat(halves.indices, 2), 2 * halves.indptr)
+    scores = Univariate().fit(sparse.csr_array(twice), y).feature_importances_
+    np.testing.assert_allclose(scores, reference.f_classif(X, y)[0])

@@ -18,6 +18,8 @@ from featsweep_algorithms.core.executor import Executor, WorkerLost
 from featsweep_algorithms.core.intake import as_table
 from featsweep_algorithms.scoring import Subsets, SubsetScorer, fast
 from featsweep_algorithms.scoring.metrics import METRICS
+from featsweep_algorithms.scoring.nearest import share_seen
+from featsweep_algorithms.scoring.scorer import fit_and_score
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X, y = load_breast_cancer(return_X_y=True)
@@ -171,3 +173,54 @@ def test_subsets_agree_with_sets():
     assert [subsets[place].tolist() for place in range(4)] == expected
     assert subsets.totals(values).tolist() == [values[subset].sum() for subset in expected]
     assert subsets.peaks(values).tolist() == [values[subset].max() for subset in expected]
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_nested_subsets_score_as_they_do_alone(weights, decimals):
+    order = np.random.default_rng(0).permutation(30)
+    # A chain, a repeat, a break, and a larger subset that does not extend the one before.
+    tops = [order[:size] for size in (1, 2, 3, 3, 7, 20, 4)] + [order[1:9], order[1:10]]
+    subsets = Subsets.of([sorted(top) for top in tops])
+    assert subsets.chained[0].tolist() == [0, 1, 1, 1, 1, 1, 0, 0, 1]
+    model, data = KNeighborsClassifier(weights=weights), X.round(decimals)
+    quick, plain = (scorer(model, data, fast=on).score(subsets, Executor()) for on in (True, False))
+    assert not quick.fitted.any()
+    np.testing.assert_array_equal(quick.folds, plain.folds)
+
+
+def test_folds_with_the_same_training_rows_share_a_fit():
+    fitted = []
+
+    class Watched(DecisionTreeClassifier):
+        def fit(self, X, y):
+            fitted.append(len(y))
+            return super().fit(X, y)
+
+    first, second = np.arange(300), np.arange(300, 569)
+    judge = scorer(
+        Watched(random_state=0), folds=((first, second), (first, first), (second, first))
+    )
+    features = np.array([0, 1], "<i4").tobytes()
+    together = fit_and_score(judge, [(features, fold) for fold in range(3)])
+    assert fitted == [300, 269]
+    assert together == [fit_and_score(judge, [(features, fold)])[0] for fold in range(3)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_few_columns_of_many_rows_are_searched_in_order(seed):
+    rng = np.random.default_rng(seed)
+    data, labels = make_classification(9000, 6, random_state=seed)
+    data = (data * rng.choice([0.1, 1, 30], 6)).round(rng.choice([0, 2, 9]))
+    data[:5] *= 50  # Some rows lie beyond both ends of the training rows.
+    folds = ((np.arange(300, 9000), np.arange(300)),)
+    settings = {"p": 1 + seed % 2, "weights": ["uniform", "distance"][seed // 2 % 2]}
+    model = KNeighborsClassifier(int(rng.choice([1, 5, 40])), **settings)
+    subsets = Subsets.of([[0], [5], [1, 2], [0, 1, 2, 3, 4, 5], [0, 3, 4], [4, 5]])
+    assert (share_seen(8700, subsets.sizes) < 1).tolist() == [1, 1, 1, 0, 1, 1]
+    quick, plain = (
+        scorer(model, data, labels, folds, fast=on).score(subsets, Executor())
+        for on in (True, False)
+    )
+    assert not quick.fitted.all()
+    np.testing.assert_array_equal(quick.folds, plain.folds)

@@ -123,3 +123,18 @@ def test_known_relevant_features_give_precision_and_recall(run):
     found = relevant["selected_share"].sum()
     assert found == len(relevant)
     assert result.summary[["precision", "recall"]].iloc[0].tolist() == [found / 4, 1]
+
+
+def test_a_sample_of_training_rows_changes_only_the_training_score(run):
+    frame = load_wine(as_frame=True).frame
+    frame.loc[:2, "target"] = 3  # A sample could miss it, and the metric needs every class.
+    settings = ["k=3", "scoring=roc_auc_ovr", "evaluation=holdout"]
+    every, enough, few = (
+        run(*settings, f"train_score_rows={rows}", data=frame, target="target").path.iloc[:, 1:]
+        for rows in ("null", 178, 20)
+    )
+    pd.testing.assert_frame_equal(enough, every)
+    pd.testing.assert_frame_equal(
+        few.drop(columns="train_score"), every.drop(columns="train_score")
+    )
+    assert 0 < abs(few.train_score - every.train_score).mean(skipna=False) < 0.05

@@ -1,0 +1,55 @@
+"""What the runner adds to a long job: `python benchmarks/long_jobs.py [NAME ...]`.
+
+Each job is one fit, timed as an estimator on data in memory and then as a whole command. That also
+starts up, reads a Parquet file, keeps a journal, scores the result and writes the report.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
+from sklearn.model_selection import StratifiedKFold
+from sklearn.preprocessing import scale
+from sklearn.tree import DecisionTreeClassifier
+
+import featsweep as ours
+from timing import best_time, command, row
+
+#: The run's own inner folds, so that a search does the same work both ways.
+SEARCH = {"cv": StratifiedKFold(shuffle=True, random_state=0), "n_features_to_select": 10}
+TREE = DecisionTreeClassifier(random_state=0)
+#: The shape of the table, the selector, and the same on the command line.
+JOBS = {
+    "relieff": ((150_000, 40), ours.ReliefF(), []),
+    "multisurf": ((16_000, 5_000), ours.MultiSURF(), []),
+    "turf": ((12_000, 4_000), ours.TuRF(), []),
+    "sbs": ((5_000, 220), ours.SequentialSelector(direction="backward", **SEARCH), []),
+    "sfs": ((6_000, 80), ours.SequentialSelector(TREE, **SEARCH), ["estimator=tree"]),
+    "exhaustive": ((400, 22), ours.ExhaustiveSelector(**SEARCH), []),
+    "tree_importance": ((60_000, 100), ours.TreeImportance(random_state=0), []),
+    "l1": ((60_000, 1_000), ours.L1Selector(), []),
+}
+
+
+def compare(name, folder):
+    shape, selector, settings = JOBS[name]
+    X, y = make_classification(*shape, n_informative=12, random_state=0)
+    X, file = scale(X).astype(np.float32), Path(folder, "table.parquet")
+    pd.DataFrame(X).add_prefix("f").assign(y=y).to_parquet(file)
+    selector.fit(X[:2000, :12], y[:2000])
+    alone = best_time(lambda: selector.fit(X, y), 1)
+    job = [f"selector={name}", *settings, "k=10", "evaluation=none"]
+    ran = command("--data", file, "--target", "y", *job)
+    added = ran.seconds / alone - 1
+    times = f"{alone:.1f} s", f"{ran.seconds:.1f} s", f"{added:.0%}"
+    verdict = "met" if added < 0.2 else "MISSED"
+    row(f"{name}, {shape[0]:,} x {shape[1]:,}", *times, verdict, f"{ran.megabytes:,.0f} MB")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or JOBS:
+            compare(name, folder)
