@@ -16,8 +16,8 @@ from featsweep_algorithms.embedded.training import Training
 from featsweep_algorithms.embedded.weights import model_importances
 
 TREES_PER_ITEM = 10
-#: Below this many cells, growing a tree is mostly Python, and threads only get in each other's way.
-FEWEST_CELLS = 20_000
+#: If its root looks at fewer cells, a tree is mostly Python, and threads get in each other's way.
+FEWEST_CELLS = 2_000
 
 
 def is_forest(model: Any) -> bool:
@@ -53,7 +53,8 @@ def impurity_importances(shared: Modelled, executor: Executor) -> np.ndarray:
     if not is_forest(model):
         return executor.map(_whole_model, shared, [None])[0]
     total, seed = model.n_estimators, seed_of(model.random_state)
-    size = TREES_PER_ITEM if np.prod(shared.table.shape) >= FEWEST_CELLS else total
+    cells = shared.table.n_rows * shared.table.n_features**0.5
+    size = TREES_PER_ITEM if cells >= FEWEST_CELLS else total
     items = [(seed, first, min(size, total - first)) for first in range(0, total, size)]
     summed = np.sum(executor.map(_batches, shared, items), axis=0)
     return summed / (summed.sum() or 1)

@@ -1,6 +1,7 @@
 """Builds a fast model on one fold of some features, after any transformers of a pipeline."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,25 +53,33 @@ def build(
         return None
     train, test, bounds = scorer.split(features, fold)
     spare = _spare(train, test, bounds)
-    unfit = np.zeros(bounds[-1], bool)
+    unfit, alone, given = np.zeros(bounds[-1], bool), None, (train, test)
     if plan.transformers:
         # An imputer would drop an empty column.
         unfit = np.isnan(train).all(axis=0)
         train[:, unfit] = 0
+        alone = partial(_transformed, plan.transformers, *given)
         try:
-            for transformer in map(clone, plan.transformers):
-                transformer.set_output(transform="default")
-                train, test = transformer.fit_transform(train), transformer.transform(test)
+            train, test = alone(slice(None))
         except (ValueError, TypeError):
             return None  # The estimator's own fit will report it, subset by subset.
-        train, test = np.ascontiguousarray(train), np.ascontiguousarray(test)
     # Gaps fail or not as the estimator sees fit, and huge values would overflow when squared.
     unfit |= ~(sum(np.einsum("rc,rc->c", part, part) for part in (train, test)) < 1e200)
-    train[:, unfit] = test[:, unfit] = 0
-    prepared, repeats = bool(plan.transformers), bool(np.bincount(rows).max() > 1)
-    parts = Fold(train, test, y, weights, truth.n_trained, spare, prepared, repeats)
+    for part in (train, test, *given):
+        part[:, unfit] = 0
+    parts = Fold(train, test, y, weights, truth.n_trained, spare, alone)
     with np.errstate(all="ignore"):
         return Built(plan.model(plan.estimator, parts), problem.metric, truth, bounds, unfit)
+
+
+def _transformed(
+    transformers: list[Any], train: np.ndarray, test: np.ndarray, columns: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    train, test = train[:, columns].copy(), test[:, columns].copy()
+    for transformer in map(clone, transformers):
+        transformer.set_output(transform="default")
+        train, test = transformer.fit_transform(train), transformer.transform(test)
+    return np.ascontiguousarray(train), np.ascontiguousarray(test)
 
 
 def _spare(train: np.ndarray, test: np.ndarray, bounds: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What a fast model is, and which estimators have one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -39,8 +40,9 @@ _PER_COLUMN = {
 class Fold:
     """One fold's finite float64 rows. `y` numbers the classes from 0; regression has none.
 
-    A `spare` column is the last of a one-hot block that adds up to one in every row. `prepared`
-    says that a pipeline's transformers made the values. The model may write to them.
+    A `spare` column is the last of a one-hot block that adds up to one in every row. The model
+    may write to the values. If a pipeline's transformers made them, `alone` gives the training and
+    test rows that they would make of one column by itself, which may differ in the last bit.
     """
 
     train: np.ndarray
@@ -49,8 +51,7 @@ class Fold:
     weights: np.ndarray | None
     n_classes: int
     spare: np.ndarray
-    prepared: bool
-    repeats_rows: bool
+    alone: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] | None
 
 
 class Model(ABC):

@@ -24,6 +24,13 @@ def _power(estimator: Any) -> Any:
     return estimator.p if estimator.metric == "minkowski" else _POWERS.get(estimator.metric)
 
 
+def _spare(fold: Fold) -> int:
+    """How far past the k-th row to follow ties. Copies of a row make long, harmless ones."""
+    prints = fold.train @ np.sqrt(np.arange(2, 2 + fold.train.shape[1]) + 0.5)
+    copies = len(prints) / len(np.unique(prints))
+    return int(7 + 2 * copies) if 1.2 < copies < 12 else 2
+
+
 class Neighbors(Model):
     chains = True
 
@@ -64,9 +71,7 @@ class Neighbors(Model):
         self.y = fold.y.astype(float)
         # With weights, no tied row can stand in for another.
         kinds = np.arange(len(self.y), dtype=float) if self.weighted else self.y
-        # Copies of one row make long ties that change nothing.
-        spare = 10 if fold.repeats_rows else 2
-        self.finder = Finder(fold.train, fold.test, kinds, self.k, spare, self.squared)
+        self.finder = Finder(fold.train, fold.test, kinds, self.k, _spare(fold), self.squared)
         self.referee = Referee(estimator, fold, self.finder.by_column, self.squared)
         size = np.maximum(np.abs(self.finder.by_column).max(axis=1), np.abs(fold.test).max(axis=0))
         #: The most that each column can add to a distance, or to the norms that make one.
@@ -84,17 +89,15 @@ class Neighbors(Model):
             return self._weighted(subsets, response, margins)
         n_rivals = self.fold.n_classes if response == "labels" else 0
         found, _, doubt = self.finder.find(subsets, margins, n_rivals, measured=False)
-        unsure = self.referee.settle(subsets, doubt, found)
+        self.referee.settle(subsets, doubt, found)
         if response == "values":
-            return Prediction(
-                self.y[found].mean(axis=2), self.k * EPS * np.abs(self.y).max(), unsure
-            )
+            return Prediction(self.y[found].mean(axis=2), self.k * EPS * np.abs(self.y).max())
         if response == "labels":
             labels = np.empty(doubt.shape, np.int64)
             polls.elect(found, self.fold.y, np.zeros(self.fold.n_classes, np.int64), labels)
-            return Prediction(labels, unsure=unsure)
+            return Prediction(labels)
         shares = self._votes(found, np.ones(found.shape)) / self.k
-        return Prediction(shares[:, -1] if response == "ranks" else shares, unsure=unsure)
+        return Prediction(shares[:, -1] if response == "ranks" else shares)
 
     def _margins(self, subsets: Subsets) -> np.ndarray:
         """How far our distances and scikit-learn's may differ, however small they are."""
@@ -134,30 +137,30 @@ class Neighbors(Model):
             )
         if self.squared:
             np.sqrt(distances, out=distances)
-        unsure = self.referee.settle(subsets, doubt, found, distances)
+        self.referee.settle(subsets, doubt, found, distances)
         weights = _weights(distances)
         if response == "values":
             values = np.einsum("srk,srk->sr", self.y[found], weights) / np.einsum(
                 "srk->sr", weights
             )
             error = _WEIGHT_ERROR * np.ptp(self.y) / 10 + self.k * EPS * np.abs(self.y).max()
-            return Prediction(values, error, unsure)
+            return Prediction(values, error)
         votes = self._votes(found, weights)
         if response == "labels":
             labels, close = np.empty(doubt.shape, np.int64), np.empty(doubt.shape, bool)
             polls.lead(votes, _VOTE_ERROR, labels, close)
             if close.any():
-                unsure |= self.referee.settle(subsets, close & ~doubt, found, distances)
+                self.referee.settle(subsets, close & ~doubt, found, distances)
                 winners, _ = weighted_mode(fold.y[found[close]], _weights(distances[close]), axis=1)
                 labels[close] = winners.ravel()
-            return Prediction(labels, unsure=unsure)
+            return Prediction(labels)
         shares = votes / votes.sum(axis=1, keepdims=True)
         # Neighbours at no distance each weigh exactly one, and a lone class gets exactly all.
         exact = (distances.min(axis=2) == 0)[:, None] | ((votes > 0).sum(axis=1) == 1)[:, None]
         error = np.where(exact, 0, _WEIGHT_ERROR * shares)
         if response == "ranks":
-            return Prediction(shares[:, -1], error[:, -1], unsure)
-        return Prediction(shares, error, unsure)
+            return Prediction(shares[:, -1], error[:, -1])
+        return Prediction(shares, error)
 
 
 def _weights(distances: np.ndarray) -> np.ndarray:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from threading import Event
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
@@ -191,6 +193,11 @@ class SubsetScorer(Shared):
         return train, test, bounds
 
     @lazy
+    def _has_fitted(self) -> Event:
+        """Parameters that one fit has accepted need no further check."""
+        return Event()
+
+    @lazy
     def first_twins(self) -> list[int]:
         """For each fold, the first of the run of folds that train on the same rows."""
         firsts = [0]
@@ -202,7 +209,9 @@ class SubsetScorer(Shared):
         rows = self.folds[fold][0]
         # Cloning inspects signatures, which costs a tenth of a small fit.
         model = deepcopy(self.blank) if self.fast else clone(self.estimator)
-        model.fit(train, self.y[rows], **self.fit_arguments(rows))
+        with config_context(skip_parameter_validation=self.fast and self._has_fitted.is_set()):
+            model.fit(train, self.y[rows], **self.fit_arguments(rows))
+        self._has_fitted.set()
         return model
 
     def test(self, model: Any, test: Any, fold: int) -> float:

@@ -5,7 +5,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.neighbors import BallTree, KDTree, NearestNeighbors
 
 from featsweep_algorithms.scoring.model import Fold
@@ -29,7 +29,7 @@ class Referee:
         self.k, self.leaf_size = estimator.n_neighbors, estimator.leaf_size
         self.estimator = estimator
         #: Whether a tree search compares just the distances between the values that we have.
-        self.is_direct = estimator.algorithm != "ball_tree" and not fold.prepared
+        self.is_direct = estimator.algorithm != "ball_tree" and not fold.alone
         self.seconds = 0.0
         self.metric = "euclidean" if squared else "manhattan"
 
@@ -38,24 +38,23 @@ class Referee:
 
     def settle(
         self, subsets: Subsets, doubt: np.ndarray, found: np.ndarray, distances: Any = None
-    ) -> np.ndarray:
-        """Rewrites the rows in `doubt`. Returns the subsets that must go to the estimator."""
-        unsure = np.zeros(len(subsets), bool)
+    ) -> None:
+        """Rewrites the rows in `doubt`."""
+        start = perf_counter()
         for place in np.flatnonzero(doubt.any(axis=1)).tolist():
             columns, rows = subsets[place], np.flatnonzero(doubt[place])
-            if self.fold.prepared and len(columns) == 1:
+            if self.fold.alone and len(columns) == 1:
                 # NumPy sums a lone column in another order, and a tie hangs on the last bit.
-                unsure[place] = True
-                continue
-            start = perf_counter()
-            if distances is not None:
-                distances[place, rows], found[place, rows] = self._ask(columns, rows)
-            elif self._can_replay[columns].all():
-                found[place, rows] = self._replay(columns, rows)
+                answer = self._ask(*self.fold.alone(columns), rows, is_whole=False)
+            elif distances is None and self._can_replay[columns].all():
+                answer = None, self._replay(columns, rows)
             else:
-                _, found[place, rows] = self._ask(columns, rows)
-            self.seconds += perf_counter() - start
-        return unsure
+                train, test = (part.take(columns, 1) for part in (self.fold.train, self.fold.test))
+                answer = self._ask(train, test, rows, self._whole[columns].all())
+            found[place, rows] = answer[1]
+            if distances is not None:
+                distances[place, rows] = answer[0]
+        self.seconds += perf_counter() - start
 
     @cached_property
     def _whole(self) -> np.ndarray:
@@ -68,13 +67,6 @@ class Referee:
         # With leaves of a row or two, scikit-learn's tree need not be a full one.
         return self._whole & (self.estimator.algorithm != "ball_tree" and self.leaf_size > 2)
 
-    def _distinct(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The different test rows among `rows`, and each row's place among them."""
-        test = self.fold.test[rows].take(columns, axis=1)
-        as_bytes = test.view(np.dtype((np.void, 8 * len(columns)))).ravel()
-        _, first, back = np.unique(as_bytes, return_index=True, return_inverse=True)
-        return test[first], back
-
     def _replay(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         n_train = len(self.fold.train)
         order, spans, boxes = np.arange(n_train), np.array([[0], [n_train]]), np.empty((2, 0, 0))
@@ -83,19 +75,18 @@ class Referee:
                 tree = KDTree(self.fold.train.take(columns, axis=1), self.leaf_size, self.metric)
             _, order, nodes, boxes = tree.get_arrays()
             spans = np.array([nodes["idx_start"], nodes["idx_end"]])
-        asked, back = self._distinct(columns, rows)
+        asked, back = _distinct(self.fold.test[rows].take(columns, axis=1))
         found = np.empty((len(asked), self.k), np.int64)
         room = np.empty(n_train), np.empty(self.k), np.empty(64, np.int64), np.empty(64)
         replay(self.by_column, columns, asked, self.squared, order, spans, boxes, found, room)
         return found[back]
 
-    def _ask(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        train, brute = self.fold.train.take(columns, axis=1), self.is_brute(len(columns))
-        if brute and self.squared and not self._whole[columns].all():
-            # A matrix product may round a row differently in other company.
-            asked, back = self.fold.test.take(columns, axis=1), rows
-        else:
-            asked, back = self._distinct(columns, rows)
+    def _ask(
+        self, train: np.ndarray, test: np.ndarray, rows: np.ndarray, is_whole: bool
+    ) -> tuple[Any, np.ndarray]:
+        brute = self.is_brute(train.shape[1])
+        rounds = brute and self.squared and not is_whole
+        asked, back = _in_their_places(test, rows) if rounds else _distinct(test[rows])
         with config_context(assume_finite=True, skip_parameter_validation=True):
             if brute:
                 search = NearestNeighbors(n_neighbors=self.k, algorithm="brute", metric=self.metric)
@@ -104,3 +95,29 @@ class Referee:
                 tree = BallTree if self.estimator.algorithm == "ball_tree" else KDTree
                 distances, found = tree(train, self.leaf_size, self.metric).query(asked, self.k)
         return distances[back], found[back]
+
+
+def _distinct(test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different rows, and each row's place among them."""
+    as_bytes = test.view(np.dtype((np.void, 8 * test.shape[1]))).ravel()
+    _, first, back = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return test[first], back
+
+
+def _in_their_places(test: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As few chunks as hold `rows`, each at the place that it has in its own; and those places.
+
+    Brute force multiplies a chunk of test rows at a time. The product may round a row differently
+    at another place, or in the shorter chunk at the end.
+    """
+    size = get_config()["pairwise_dist_chunk_size"]
+    in_chunks = len(test) // size * size
+    if not in_chunks or not get_config()["enable_cython_pairwise_dist"]:
+        return test, rows
+    wanted, n_early = np.zeros(in_chunks, bool), rows.searchsorted(in_chunks)
+    wanted[early := rows[:n_early]] = True
+    chunks = wanted.reshape(-1, size).cumsum(axis=0)
+    places, n_packed = (chunks.ravel()[early] - 1) * size + early % size, chunks[-1].max() * size
+    asked = np.concatenate([test[:n_packed], test[in_chunks : len(test) * (n_early < len(rows))]])
+    asked[places] = test[early]
+    return asked, np.concatenate([places, rows[n_early:] - in_chunks + n_packed])

@@ -224,3 +224,19 @@ def test_few_columns_of_many_rows_are_searched_in_order(seed):
     )
     assert not quick.fitted.all()
     np.testing.assert_array_equal(quick.folds, plain.folds)
+
+
+@pytest.mark.parametrize("n_test", [256, 700, 1024])
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_ties_under_brute_force_with_many_test_rows(n_test, weights):
+    rng = np.random.default_rng(n_test)
+    data = rng.integers(3, size=(1500, 18)) / 3 + 0.1
+    folds, labels = ((np.arange(n_test, 1500), np.arange(n_test)),), rng.integers(2, size=1500)
+    subsets = Subsets(np.arange(18), np.arange(4), np.arange(5))
+    model = KNeighborsClassifier(weights=weights)
+    quick, plain = (
+        scorer(model, data, labels, folds, fast=on).score(subsets, Executor())
+        for on in (True, False)
+    )
+    assert not quick.fitted.any()
+    np.testing.assert_array_equal(quick.folds, plain.folds)
