@@ -26,15 +26,11 @@ from timing import best_time, command, row
 
 SIZES, INTERFACES = ("x1", "x10"), ("estimator", "cluster", "command")
 #: A peer is not given more of a table once it is this many times slower on a part.
-ENOUGH = 3
+ENOUGH = 2
 
 
 def status(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
-
-
-def fit_time(selector, table):
-    return best_time(lambda: selector.fit(table.X, table.y), repeats=25, budget=0.4)
 
 
 def estimator(case, table):
@@ -42,8 +38,9 @@ def estimator(case, table):
     time.sleep(0.1)  # The last peer's threads spin for a while.
     selector, before = case.selector(table), status("VmRSS")
     Path("/proc/self/clear_refs").write_text("5")
-    selector.fit(table.X, table.y)
-    grown, ours = status("VmHWM") - before, fit_time(selector, table)
+    ours = best_time(fit := partial(selector.fit, table.X, table.y), 1)
+    grown = status("VmHWM") - before
+    ours = min(ours, best_time(fit, repeats=25, budget=0.3))
     part = None
     for share in (0.5**halvings for halvings in range(9, -1, -1)):
         last, part = part, table.part(share)
@@ -52,8 +49,8 @@ def estimator(case, table):
         elif part.X.shape == last.X.shape:
             continue
         whole = part.X.shape == table.X.shape
-        peer = best_time(partial(case.peer, part, selector), repeats=25 if whole else 1, budget=0.4)
-        if whole or peer > max(ENOUGH * ours, 0.3):
+        peer = best_time(partial(case.peer, part, selector), repeats=25 if whole else 1, budget=0.3)
+        if whole or peer > max(ENOUGH * ours, 0.2):
             break
     return ours, grown, peer, whole
 
@@ -63,7 +60,7 @@ def cluster(case, table, client):
         selector = case.selector(table)
         # A worker's first fit loads the compiled code.
         case.selector(part := table.part(1e-6)).fit(part.X, part.y)
-        return best_time(lambda: selector.fit(table.X, table.y), repeats=3, budget=0.3)
+        return best_time(lambda: selector.fit(table.X, table.y), repeats=3, budget=0.2)
 
 
 def command_line(case, table, file):

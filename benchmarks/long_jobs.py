@@ -1,12 +1,15 @@
 """What the runner adds to a long job: `python benchmarks/long_jobs.py [NAME ...]`.
 
-Each job is one fit, timed as an estimator on data in memory and then as a whole command. That also
-starts up, reads a Parquet file, keeps a journal, scores the result and writes the report.
+Each job is one fit. A plain script reads a Parquet file with pandas and calls the estimator. The
+command also runs a cluster, keeps a journal, scores the selection and writes the tables and report.
+Run it twice: the first time also compiles.
 """
 
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -34,22 +37,32 @@ JOBS = {
 }
 
 
-def compare(name, folder):
-    shape, selector, settings = JOBS[name]
+def plain_script(name, file):
+    frame = pd.read_parquet(file)
+    y = frame.pop("y")
+    print(best_time(lambda: JOBS[name][1].fit(frame, y), 1))
+
+
+def compare(name, file):
+    shape, _, settings = JOBS[name]
     X, y = make_classification(*shape, n_informative=12, random_state=0)
-    X, file = scale(X).astype(np.float32), Path(folder, "table.parquet")
-    pd.DataFrame(X).add_prefix("f").assign(y=y).to_parquet(file)
-    selector.fit(X[:2000, :12], y[:2000])
-    alone = best_time(lambda: selector.fit(X, y), 1)
+    pd.DataFrame(scale(X).astype(np.float32)).add_prefix("f").assign(y=y).to_parquet(file)
+    del X
+    start = perf_counter()
+    fit = float(subprocess.check_output([sys.executable, __file__, "--script", name, file]))
+    script = perf_counter() - start
     job = [f"selector={name}", *settings, "k=10", "evaluation=none"]
     ran = command("--data", file, "--target", "y", *job)
-    added = ran.seconds / alone - 1
-    times = f"{alone:.1f} s", f"{ran.seconds:.1f} s", f"{added:.0%}"
-    verdict = "met" if added < 0.2 else "MISSED"
+    added = ran.seconds / script - 1
+    times = (f"{seconds:.1f} s" for seconds in (fit, script, ran.seconds))
+    verdict = f"{added:.0%}, {'met' if added < 0.2 else 'MISSED'}"
     row(f"{name}, {shape[0]:,} x {shape[1]:,}", *times, verdict, f"{ran.megabytes:,.0f} MB")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or JOBS:
-            compare(name, folder)
+    if sys.argv[1:2] == ["--script"]:
+        plain_script(*sys.argv[2:])
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            for name in sys.argv[1:] or JOBS:
+                compare(name, Path(folder, "table.parquet"))

@@ -19,13 +19,17 @@ from featsweep_algorithms.core.shared import Shared
 KEPT = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Parcel:
     """One pickled `Shared`. `frames` are the pickle and then its arrays' bytes, not copied."""
 
     key: str
     frames: tuple[np.ndarray, ...]
     inner: dict[str, "Parcel"]
+
+    @property
+    def size(self) -> int:
+        return sum(frame.nbytes for frame in self.frames)
 
     @property
     def parts(self) -> dict[str, "Parcel"]:

@@ -19,6 +19,8 @@ class Shared:
 
     #: Whether threads can work on this side by side. Otherwise a local pool needs processes.
     releases_gil: ClassVar[bool] = True
+    #: Whether its items share so much that they are best run as threads of one process.
+    gathers: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, eq=False, repr=False)(cls)

@@ -43,6 +43,11 @@ class Fit(Shared):
     rule: Rule
     squared: bool = False
 
+    @property
+    def gathers(self) -> bool:  # type: ignore[override]
+        """Threads share the slabs and the mirror. With GPUs, each process has a card of its own."""
+        return self.prepared.device == "cpu"
+
     @lazy
     def n_numeric(self) -> int:
         return int(np.count_nonzero(~self.prepared.table.discrete))

@@ -24,12 +24,12 @@ def connect(
     config: ClusterConfig, embedded: Embedded | None, folder: Path, console: Console
 ) -> Iterator[DaskExecutor]:
     with quiet_dask(), ExitStack() as stack:
-        queue = None
+        queue = spare = None
         security: Security | None
         if embedded:
             contact = embedded.contact()
             security = _security(contact["certificate"], contact["certificate"], contact["key"])
-            address, slots = contact["address"], contact["slots"]
+            address, slots, spare = contact["address"], contact["slots"], contact["spare"]
             if contact["dashboard"]:
                 console.say(f"Dashboard: {contact['dashboard']}")
         elif config.kind == "remote":
@@ -41,9 +41,11 @@ def connect(
             address, security, slots = queue.address, queue.security, queue.slots
         client = _client(address, security, config.wait, direct=embedded is not None)
         stack.callback(_close, client)
+        # Dask holds a message back for 10 ms after the last, which each step of a search would pay.
+        client.scheduler_comm.interval = 0.001  # type: ignore[union-attr]
         client.subscribe_topic(TOPIC, lambda event: console.compiling())
         slots = slots or sum(client.nthreads().values()) or 1
-        executor = DaskExecutor(client, config.wait, config.patience, slots, not embedded)
+        executor = DaskExecutor(client, config.wait, config.patience, slots, spare)
         stack.callback(executor.close)
         if queue:
             queue.follow(executor)

@@ -45,11 +45,13 @@ class DaskExecutor(Executor):
         wait: float = 60,
         patience: float = 30,
         planned_slots: int = 1,
-        check_versions: bool = True,
+        spare_threads: int | None = None,
     ) -> None:
+        """Only the embedded cluster has `spare_threads`: see `Roster`."""
+        self._is_embedded = spare_threads is not None
         self._client, self._patience, self._planned_slots = client, patience, planned_slots
         self._loop = client.loop.asyncio_loop  # type: ignore[union-attr]
-        self._roster = Roster(client, wait, check_versions)
+        self._roster = Roster(client, wait, not self._is_embedded, spare_threads or 0)
         self._watching = asyncio.run_coroutine_threadsafe(self._roster.watch(), self._loop)
         self._maps: set[object] = set()
         self._attempts: set[asyncio.Future[bytes]] = set()
@@ -82,7 +84,7 @@ class DaskExecutor(Executor):
     def submit(self, function: Function, shared: Shared, pack: Sequence[Any]) -> Future[Timed]:
         if self._roster.failure:
             raise self._roster.failure
-        task = Task.of(function, shared, pack)
+        task = Task.of(function, shared, pack, lends=self._is_embedded)
         return asyncio.run_coroutine_threadsafe(self._complete(task), self._loop)
 
     def stream(
@@ -166,11 +168,12 @@ class DaskExecutor(Executor):
 
     def _start(self, task: Task, alone: bool, started: list[float]) -> asyncio.Task[bytes]:
         async def run() -> bytes:
-            member, threads = await self._roster.take(task.key, alone)
+            member, threads = await self._roster.take(task.parcel.key, alone)
             attempt.set_name("started")
             started.append(self._loop.time())
             try:
-                return await self._run_on(member, task)
+                with self._roster.host(member, task.parcel.key, task.gathers and not alone) as host:
+                    return await self._run_on(host, task)
             finally:
                 self._roster.give_back(member, threads)
 
@@ -188,7 +191,7 @@ class DaskExecutor(Executor):
         try:
             uploads = [await asyncio.shield(self._upload(member, part)) for part in task.large]
             name, place = f"{task.name}-{uuid4().hex}", [member.address]
-            arguments = task.key, task.payload, *uploads
+            arguments = task.parcel.key, task.payload, *uploads
             future = self._client.submit(run_task, *arguments, key=name, workers=place)
         except Exception as error:
             self._roster.drop(member)

@@ -6,7 +6,8 @@ Everything here runs on the Dask client's event loop.
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
@@ -32,6 +33,8 @@ class Member:
     threads: int
     free: int
     gone: asyncio.Future[Any]
+    #: How many tasks it can still run on behalf of other members, which then stay idle.
+    room: int
     uploads: dict[str, asyncio.Future[Any]] = field(default_factory=dict)
     recent: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT))
 
@@ -47,8 +50,10 @@ class Member:
 
 
 class Roster:
-    def __init__(self, client: Client, wait: float, check_versions: bool) -> None:
+    def __init__(self, client: Client, wait: float, check_versions: bool, spare: int) -> None:
+        """`spare` of each worker's threads have no core of their own, and only stand in."""
         self._client, self._wait, self._check_versions = client, wait, check_versions
+        self._spare = spare
         self.members: dict[str, Member] = {}
         self.threads = 0
         self.failure: ClusterError | None = None
@@ -79,6 +84,19 @@ class Roster:
         member.free += threads
         self._hand_out()
 
+    @contextmanager
+    def host(self, member: Member, key: str, gathers: bool) -> Iterator[Member]:
+        """Who runs a task that `member` has given a core: itself, or one at home in the recipe."""
+        hosts = (m for m in self.members.values() if key in m.recent and m.room)
+        host = next(hosts, member) if gathers and key not in member.recent else member
+        if key not in host.recent:
+            host.recent.append(key)
+        host.room -= host is not member
+        try:
+            yield host
+        finally:
+            host.room += host is not member
+
     def _hand_out(self) -> None:
         while self._queue:
             turn, key, alone = self._queue[0]
@@ -90,8 +108,6 @@ class Roster:
                 member = max(able, key=lambda m: (key in m.recent, m.free))
                 threads = member.threads if alone else 1
                 member.free -= threads
-                if key not in member.recent:
-                    member.recent.append(key)
                 turn.set_result((member, threads))
             self._queue.popleft()
 
@@ -146,7 +162,9 @@ class Roster:
             address: why for address, why in self._refused.items() if address in present
         }
         for address in present.keys() - self.members - self._joining.keys() - self._refused.keys():
-            self._joining[address] = asyncio.ensure_future(self._admit(address, present[address]))
+            self._joining[address] = asyncio.ensure_future(
+                self._admit(address, present[address] - self._spare)
+            )
 
     async def _admit(self, address: str, threads: int) -> None:
         try:
@@ -167,7 +185,7 @@ class Roster:
             for why in self._refused.values():
                 log.warning(why)
         gone = asyncio.get_running_loop().create_future()
-        self.members[address] = Member(address, threads, threads, gone)
+        self.members[address] = Member(address, threads, threads, gone, self._spare)
         self.threads += threads
         self._ever_staffed = True
         self._hand_out()

@@ -28,6 +28,8 @@ from featsweep.cluster.quiet import quiet_dask
 from featsweep_algorithms.core.collector import collector_paused
 
 HOST = "127.0.0.1"
+#: A worker takes on the tasks of idle ones up to this many threads. More would queue for the GIL.
+MOST_GATHERED = 8
 _processes: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
@@ -92,6 +94,7 @@ def _worker(security: Security, address: str, index: int, threads: int, folder: 
 
 def supervise(workers: int | None, threads: int, dashboard: int | None, preload: str) -> None:
     workers = workers or max(1, CPU_COUNT // threads)
+    spare = max(0, min(workers * threads, MOST_GATHERED) - threads)
     # Only the contact line goes to the driver's pipe; what an estimator prints goes to stderr.
     driver = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -131,6 +134,7 @@ def supervise(workers: int | None, threads: int, dashboard: int | None, preload:
     contact = {
         "address": address,
         "slots": workers * threads,
+        "spare": spare,
         "dashboard": None if dashboard is None else f"http://{HOST}:{http_port}/status",
         "certificate": security.tls_ca_file,
         "key": security.tls_client_key,
@@ -140,7 +144,7 @@ def supervise(workers: int | None, threads: int, dashboard: int | None, preload:
     while scheduler.is_alive():
         for index in range(workers):
             if index not in crew or not crew[index].is_alive():
-                crew[index] = start(_worker, security, address, index, threads, folder)
+                crew[index] = start(_worker, security, address, index, threads + spare, folder)
         wait([scheduler.sentinel, *(process.sentinel for process in crew.values())])
         time.sleep(0.05)
     end_all()

@@ -10,6 +10,7 @@ import numpy as np
 from distributed import get_worker
 from numba.core import event
 
+from featsweep.cluster import lending
 from featsweep.compiling import TOPIC, OnCompile
 from featsweep_algorithms.core.executor import Function, Timed, run_pack
 from featsweep_algorithms.core.parcel import Parcel, pack, unpack
@@ -36,24 +37,28 @@ class Frames:
 @dataclass(frozen=True)
 class Task:
     name: str
-    key: str
+    parcel: Parcel
     #: The function, the items and the small parcels, pickled so that Dask does not search them.
     payload: bytes
     large: list[Parcel]
     n_items: int
+    gathers: bool
 
     @classmethod
-    def of(cls, function: Function, shared: Shared, items: Sequence[Any]) -> "Task":
+    def of(cls, function: Function, shared: Shared, items: Sequence[Any], lends: bool) -> "Task":
+        """`lends` says that all workers are processes of this user on this machine."""
         parcel = pack(shared)
-        small, large = {}, []
+        small, large, loans = {}, [], {}
         for key, part in parcel.parts.items():
-            if sum(frame.nbytes for frame in part.frames) <= SMALL_BYTES:
+            if part.size <= SMALL_BYTES:
                 small[key] = [frame.tobytes() for frame in part.frames]
+            elif lends and lending.CAN_LEND and part.size >= lending.LEAST_BYTES:
+                loans[key] = lending.lend(part)
             else:
                 large.append(part)
-        payload = cloudpickle.dumps((function, items, small, [part.key for part in large]))
+        payload = cloudpickle.dumps((function, items, small, loans, [part.key for part in large]))
         name = f"{type(shared).__name__}.{function.__name__}".replace("._", ".").strip("_")
-        return cls(name, parcel.key, payload, large, len(items))
+        return cls(name, parcel, payload, large, len(items), shared.gathers)
 
 
 @cache
@@ -64,8 +69,8 @@ def _report_compiling() -> None:
 
 def run_task(key: str, payload: bytes, *uploads: Frames) -> bytes:
     _report_compiling()
-    function, items, small, large_keys = cloudpickle.loads(payload)
-    large = dict(zip(large_keys, uploads, strict=True))
+    function, items, small, loans, large_keys = cloudpickle.loads(payload)
+    large = loans | dict(zip(large_keys, uploads, strict=True))
 
     def frames_of(key: str) -> Sequence[Any]:
         return large[key].frames if key in large else [bytearray(frame) for frame in small[key]]
