@@ -27,6 +27,8 @@ from timing import best_time, command, row
 SIZES, INTERFACES = ("x1", "x10"), ("estimator", "cluster", "command")
 #: A peer is not given more of a table once it is this many times slower on a part.
 ENOUGH = 2
+#: A run lists each subset that it tries. Past this size, one step of a search lists over 1e8 names.
+MOST_LISTED = 10_000
 
 
 def status(field):
@@ -85,7 +87,9 @@ def measure(name, table, interfaces, client, file):
         cells += [seconds(ours), bound + seconds(peer), f"{bound}{ratio:.1f}x", f"{grown:.0f} MB"]
     if "cluster" in interfaces:
         cells.append(seconds(cluster(case, table, client)))
-    if "command" in interfaces:
+    if "command" in interfaces and case.size(table) > MOST_LISTED:
+        cells += ["not run", ""]
+    elif "command" in interfaces:
         run = command_line(case, table, file)
         cells += [seconds(run.seconds), f"{run.megabytes:.0f} MB"]
     return cells, ratio

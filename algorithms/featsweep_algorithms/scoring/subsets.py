@@ -124,6 +124,10 @@ class Subsets:
     def listed(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted positions of every subset, end to end, and each subset's bounds in them."""
         width = 1 + max(self.base.max(initial=0), self.changes.max(initial=0))
+        if self.removals.all():
+            kept = np.ones((len(self), len(self.base)), bool)
+            kept[self._owners, self.base.searchsorted(self.changes)] = False
+            return np.broadcast_to(self.base, kept.shape)[kept], bounds_of(self.sizes)
         starts = np.arange(len(self)) * width
         changed = starts[self._owners] + self.changes
         cells = np.setxor1d(np.add.outer(starts, self.base).ravel(), changed, assume_unique=True)
