@@ -41,8 +41,8 @@ if hasattr(os, "register_at_fork"):
 class LocalExecutor(Executor):
     """Threads; and for a `Shared` that holds the GIL, helper processes once the work is long."""
 
-    shortest_pack = 0.005
-    shortest_split = 0.004
+    shortest_pack = 0.0015
+    shortest_split = 0.002
 
     def __init__(self, cores: int) -> None:
         self._cores = cores

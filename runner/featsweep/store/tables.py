@@ -23,7 +23,11 @@ def write_table(folder: Path, name: str, table: pa.Table) -> None:
     with replacing(folder / f"{name}.csv") as draft, draft.open("wb") as file:
         file.write(codecs.BOM_UTF8)  # Without it, Excel misreads names beyond ASCII.
         columns = [_for_spreadsheets(column) for column in table.columns]
-        pyarrow.csv.write_csv(pa.table(columns, names=table.column_names), file)
+        rows = pa.table(columns, names=table.column_names)
+        with pyarrow.csv.CSVWriter(file, rows.schema) as writer:
+            # Older versions of pyarrow repeat the header for an empty batch.
+            for batch in filter(len, rows.to_batches()):
+                writer.write_batch(batch)
 
 
 def write_parquet(folder: Path, name: str, schema: pa.Schema, parts: Iterable[pa.Table]) -> None:

@@ -37,9 +37,9 @@ def test_scores_are_scikit_learns_on_the_rows_that_have_a_value(test, function, 
 @pytest.mark.parametrize("y", [DIABETES[1], DIABETES[1] > 140], ids=["numbers", "two classes"])
 def test_correlation_is_pearsons(y):
     ours = Univariate(test="correlation").fit(DIABETES[0], y)
-    expected = stats.pearsonr(DIABETES[0], y[:, None] * 1.0)
-    np.testing.assert_allclose(ours.feature_importances_, abs(expected.statistic))
-    np.testing.assert_allclose(ours.pvalues_, expected.pvalue)
+    r, p = np.transpose([stats.pearsonr(column, y * 1.0) for column in DIABETES[0].T])
+    np.testing.assert_allclose(ours.feature_importances_, abs(r))
+    np.testing.assert_allclose(ours.pvalues_, p)
 
 
 def test_text_is_one_feature_tested_as_groups():

@@ -1,11 +1,14 @@
+import gc
 import os
 import signal
 import socket
 import ssl
 import subprocess
 import sys
+import time
 import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +18,14 @@ from distributed import Client
 from sklearn.datasets import load_wine
 
 from featsweep import ReliefF, SequentialSelector, on_cluster
+from featsweep.cluster import lending
+from featsweep.cluster.connect import connect
+from featsweep.cluster.embedded import Embedded
+from featsweep.config.schema import ClusterConfig
+from featsweep.console import Console
 from featsweep.errors import ClusterError
+from featsweep_algorithms.core.parcel import pack
+from featsweep_algorithms.core.table import Stored
 from support.harness import (
     FEATSWEEP,
     Processes,
@@ -215,3 +225,41 @@ def test_an_open_scheduler_does_greet_strangers(client):
     host, port = client.scheduler.address.removeprefix("tcp://").split(":")
     with socket.create_connection((host, int(port)), timeout=30) as plain:
         assert plain.recv(100)
+
+
+def test_embedded_workers_share_large_data_and_gather_tasks(tmp_path):
+    config = ClusterConfig("local", workers=2)
+    values = np.arange(lending.LEAST_BYTES // 8 + 3.0)
+
+    class Gathering(Stored):
+        gathers = True
+
+    def look(shared, items):
+        time.sleep(0.3)
+        mapped = "memfd:" in Path("/proc/self/maps").read_text()
+        return [(os.getpid(), float(shared.matrix.sum()), mapped) for _ in items]
+
+    with (
+        closing(Embedded(config, "json")) as embedded,
+        connect(config, embedded, tmp_path, Console()) as executor,
+    ):
+        apart = Stored(values)
+        until(lambda: len({pid for pid, _, _ in executor.map(look, apart, range(2))}) == 2)
+        assert {found[1:] for found in executor.map(look, apart, range(2))} == {
+            (values.sum(), True)
+        }
+        assert len({pid for pid, _, _ in executor.map(look, Gathering(values), range(4))}) == 1
+
+
+def test_a_loan_ends_with_its_parcel():
+    size = lending.LEAST_BYTES
+    first = Stored(np.ones(size, np.uint8))
+    loan = lending.lend(pack(first))
+    frames = loan.frames
+    del first
+    gc.collect()
+    second = Stored(np.zeros(size, np.uint8))
+    lending.lend(pack(second))
+    assert frames[-1].all()
+    with pytest.raises(FileNotFoundError):
+        _ = loan.frames
