@@ -1,13 +1,8 @@
 """`featsweep --data F --target C` on every public table: `python benchmarks/defaults.py [WORD]`."""
 
-import subprocess
 import sys
-import tempfile
-from time import perf_counter
 
-import pandas as pd
-
-from timing import PUBLIC_DATA, row
+from timing import PUBLIC_DATA, command, row
 
 #: What to pass where the target is not the last column, or the file needs a setting.
 OPTIONS = {
@@ -30,15 +25,8 @@ if __name__ == "__main__":
     for file in sorted(PUBLIC_DATA.glob("*/*")):
         if file.parent.name == "reference" or not any(w in str(file) for w in sys.argv[1:] or [""]):
             continue
-        with tempfile.TemporaryDirectory() as out:
-            start = perf_counter()
-            words = ["-m", "featsweep", "-q", "--data", file, *options_for(file), f"out={out}"]
-            if subprocess.run([sys.executable, *words]).returncode:
-                row(file.name, "failed")
-                continue
-            seconds = perf_counter() - start
-            [job] = pd.read_parquet(f"{out}/summary.parquet").itertuples()
-        scores = (
-            f"{score:.3f}" for score in (job.score_mean, job.baseline_all, job.baseline_random)
-        )
-        row(file.name, f"{seconds:.1f} s", f"{job.n_selected} of {job.n_features}", *scores)
+        ran = command("--data", file, *options_for(file))
+        [job] = ran.summary.itertuples()
+        scores = job.score_mean, job.baseline_all, job.baseline_random
+        kept = f"{job.n_selected} of {job.n_features:,}"
+        row(file.name, f"{ran.seconds:.1f} s", kept, *(f"{score:.3f}" for score in scores))
