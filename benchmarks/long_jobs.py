@@ -27,13 +27,12 @@ TREE = DecisionTreeClassifier(random_state=0)
 #: The shape of the table, the selector, and the same on the command line.
 JOBS = {
     "relieff": ((150_000, 40), ours.ReliefF(), []),
-    "multisurf": ((16_000, 5_000), ours.MultiSURF(), []),
-    "turf": ((12_000, 4_000), ours.TuRF(), []),
+    "multisurf": ((18_000, 5_000), ours.MultiSURF(), []),
+    "turf": ((14_000, 4_000), ours.TuRF(), []),
     "sbs": ((5_000, 220), ours.SequentialSelector(direction="backward", **SEARCH), []),
-    "sfs": ((6_000, 80), ours.SequentialSelector(TREE, **SEARCH), ["estimator=tree"]),
+    "sfs": ((4_500, 80), ours.SequentialSelector(TREE, **SEARCH), ["estimator=tree"]),
     "exhaustive": ((400, 22), ours.ExhaustiveSelector(**SEARCH), []),
-    "tree_importance": ((60_000, 100), ours.TreeImportance(random_state=0), []),
-    "l1": ((60_000, 1_000), ours.L1Selector(), []),
+    "tree_importance": ((70_000, 100), ours.TreeImportance(random_state=0), []),
 }
 
 

@@ -56,27 +56,11 @@ class Block(Shared):
     @lazy
     def hits(self) -> Any:
         """Whether two rows share a class, or have targets less than a standard deviation apart."""
-        if self.fit.target.is_classes:
-            classes = self.xp.asarray(self.fit.classes, np.int32)
+        if self.fit.target.is_classes and self.xp is np:
+            classes = self.fit.classes.astype(np.int32)
             return classes[:, None] == classes[self.rows]
         y = self.xp.asarray(self.fit.y)
         return abs(y[:, None] - y[self.rows]) < self.fit.reach
-
-    @lazy
-    def least(self) -> Any:
-        """Each row's distance to its nearest hit, and in a second line to its nearest miss."""
-        y = self.fit.y
-        return self.backend.side_minima(self.distances, y, y[self.rows], self.fit.reach)
-
-    def closest(self) -> Any:
-        """The nearest hit and the nearest miss, with any rows that tie with them."""
-        radii, y = self.least * (1 + TIE) + 1e-300, self.fit.y
-        marks, of_misses = (
-            self.backend.mark(self.distances, side, -1.0, y, y[self.rows], self.fit.reach)[0]
-            for side in radii
-        )
-        marks[:, 1] = of_misses[:, 1]
-        return marks
 
     def closer(self, radius: float | None = None, deviations: float = 0.0) -> Any:
         """The hits and misses with D below `radius`, or else `deviations` below the row's mean."""
@@ -133,22 +117,41 @@ class Block(Shared):
         """The mean over the misses minus the mean over the hits."""
         return self.mean(neighbours, (-1, 1), alike=alike)
 
+    def nearest_contrast(self) -> np.ndarray:
+        """`contrast` of the nearest hit and the nearest miss, with any rows that tie with them."""
+        if self.xp is not np:
+            hit, miss = self.nearest(1, among=self.hits), self.nearest(1, among=~self.hits)
+            return self.mean(miss) - self.mean(hit)
+        # Masks of the whole strip are cheap only on a GPU.
+        y = self.fit.y
+        marks, of_misses = (
+            self.backend.mark(self.distances, radii, -1.0, y, y[self.rows], self.fit.reach)[0]
+            for radii in self._least() * (1 + TIE) + 1e-300
+        )
+        marks[:, 1] = of_misses[:, 1]
+        return self.contrast(marks)
+
     def fading_contrast(self, scale: Any) -> np.ndarray:
         """`contrast` over all rows with the weights `exp(-D / scale)`, however small those are."""
         xp, hits = self.xp, self.hits
-        exponents = xp.where(hits, *self.least)
+        costs = xp.fmin(self.distances, np.inf)
+        if xp is np:
+            least = self._least()
+        else:
+            least = [xp.where(side, costs, np.inf).min(axis=0) for side in (hits, ~hits)]
         with np.errstate(invalid="ignore"):
-            exponents -= self.distances
-            exponents /= scale
+            costs -= xp.where(hits, *least)
+            costs /= scale
+        weights = xp.exp(-costs)
         update = np.zeros(self.backend.n_features)
         if self.backend.slabs.n_complete("exact") < len(update):
             # A weight too small for float64 still counts for a feature that all nearer rows lack.
-            steep = (exponents < -_UNDERFLOW).any(axis=0)
+            steep = ((costs > _UNDERFLOW) & (costs < np.inf)).any(axis=0)
             if steep.any():
-                parts = (steep, -exponents[:, steep].T, hits[:, steep].T)
-                exponents[:, steep] = -np.inf
+                weights[:, steep] = 0
+                parts = (steep, costs[:, steep].T, hits[:, steep].T)
                 self._add_steep(update, *map(self.backend.to_host, parts))
-        return update + self.contrast(self.weighted(xp.exp(exponents, out=exponents)))
+        return update + self.contrast(self.weighted(weights))
 
     def strip(self, form: str = "exact", first: int | None = None) -> Any:
         """`distances` to the rows from `first` on, which must not be past the block's first row."""
@@ -181,6 +184,11 @@ class Block(Shared):
         """The most that a rough distance is off by. Gaps scale a sum up to all columns."""
         gaps = self.backend.slabs.n_complete("fixed") < self.backend.n_features
         return FIXED_ERROR * (self.backend.n_features if gaps else self.fit.n_numeric)
+
+    def _least(self) -> Any:
+        """On the CPU: each row's distance to its nearest hit, and below to its nearest miss."""
+        y = self.fit.y
+        return self.backend.side_minima(self.distances, y, y[self.rows], self.fit.reach)
 
     def _moments(self, strip: Any) -> tuple[Any, Any]:
         count, mean, squares = self.backend.moments(strip)

@@ -66,12 +66,6 @@ class Cuda:
         self.card.launch("moments", (strip.shape[1] // 16,), 1024, out, strip, *strip.shape)
         return out
 
-    def side_minima(self, strip: Any, y: Any, own_y: Any, reach: float) -> Any:
-        xp = self.xp
-        hits = abs(xp.asarray(y)[:, None] - xp.asarray(own_y)) < reach
-        known = xp.fmin(strip, np.inf)
-        return xp.stack([xp.where(side, known, np.inf).min(axis=0) for side in (hits, ~hits)])
-
     def minima(self, strip: Any, deal: Deal) -> Any:
         minima = self.xp.full((deal.n_slots, strip.shape[1]), np.inf)
         self._by_word("lower_minima", strip.shape[1], minima, strip, self.xp.asarray(deal.slots))

@@ -7,7 +7,7 @@ from featsweep_algorithms.relief.neighbours import TIE
 
 
 def relief(block: Block) -> np.ndarray:
-    return block.contrast(block.closest())
+    return block.nearest_contrast()
 
 
 def relieff(block: Block, k: int) -> np.ndarray:
